@@ -1,0 +1,142 @@
+"""Statuses, handles, structs and runs: what every call into the library needs."""
+
+from __future__ import annotations
+
+import ctypes
+import signal
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ._library import c
+
+#: Hears how much of a job is done, from 0 to 1. An exception from it cancels the job.
+Progress = Callable[[float], object]
+
+
+class Error(RuntimeError):
+    """A call failed. The message names the cause."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument is wrong, or past a documented limit."""
+
+
+class NoDeviceError(Error):
+    """No Vulkan device can be used."""
+
+
+class NoResultError(Error):
+    """The job ran, and found no answer that can be trusted."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """Host or device memory ran out."""
+
+
+_ERRORS = {
+    c.ERROR_ARGUMENT: ArgumentError,
+    c.ERROR_NO_DEVICE: NoDeviceError,
+    c.ERROR_NO_RESULT: NoResultError,
+    c.ERROR_OUT_OF_MEMORY: OutOfMemoryError,
+}
+
+
+def check(status: int) -> None:
+    if status != c.OK:
+        raise _ERRORS.get(status, Error)(c.last_error().decode())
+
+
+class Handle:
+    """Owns one of the library's objects."""
+
+    def __init__(self, kind: str, make: Callable[..., int], *arguments: object) -> None:
+        self._as_parameter_ = get(ctypes.c_void_p, make, *arguments)
+        weakref.finalize(self, getattr(c, f"{kind}_destroy"), self._as_parameter_)
+
+
+def get(kind: Any, function: Callable[..., int], *arguments: object) -> Any:
+    """What a function writes to its last parameter."""
+    result = kind()
+    check(function(*arguments, ctypes.byref(result)))
+    return result
+
+
+def get_sized(kind: Any, function: Callable[..., int], *arguments: object) -> Any:
+    """The struct that a function fills in, given its size."""
+    result = kind()
+    check(function(*arguments, ctypes.byref(result), ctypes.sizeof(result)))
+    return result
+
+
+def get_list(kind: Any, function: Callable[..., int], handle: Handle, capacity: int) -> list[Any]:
+    array = (kind * capacity)()
+    return list(array[: get(ctypes.c_uint64, function, handle, array, capacity).value])
+
+
+def options(name: str, **members: object) -> Any:
+    """A pointer to an option struct. Members that are None keep their defaults."""
+    made = get_sized(getattr(c, f"{name}_options"), getattr(c, f"{name}_options_init"))
+    for member, value in members.items():
+        if value is not None:
+            setattr(made, member, value)
+    return ctypes.byref(made)
+
+
+def constant(argument: str, prefix: str, name: str) -> int:
+    """The value of an enum's member, given as in "level-set"."""
+    known = {
+        key.removeprefix(prefix).lower().replace("_", "-"): int(value)
+        for key, value in vars(c).items()
+        if key.startswith(prefix)
+    }
+    if name not in known:
+        raise ArgumentError(f"{argument}: {name!r} is not one of {', '.join(known)}")
+    return known[name]
+
+
+def count(argument: str, value: int | None) -> int | None:
+    """A positive number, which ctypes would otherwise wrap around."""
+    if value is not None and not 0 < value < 2**32:
+        raise ArgumentError(f"{argument}: {value} is not a positive 32-bit number")
+    return value
+
+
+@contextmanager
+def _interrupts_into(raised: list[BaseException]) -> Iterator[None]:
+    """ctypes would swallow a KeyboardInterrupt that surfaced on entering a callback."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: raised.append(KeyboardInterrupt()))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def run(
+    function: Callable[..., int], handle: Handle, steps: int | None, progress: Progress | None
+) -> bool:
+    """Runs a job, and returns whether it has finished. Ctrl-C cancels it."""
+    raised: list[BaseException] = []
+
+    def hear(_user: int, fraction: float) -> int:
+        try:
+            if progress is not None:
+                progress(fraction)
+        except BaseException as error:
+            raised.append(error)
+        return len(raised)
+
+    how = options("run", max_steps=count("steps", steps), progress=c.progress_callback(hear))
+    finished = ctypes.c_int32()
+    with _interrupts_into(raised):
+        status = function(handle, how, ctypes.byref(finished))
+    if raised:
+        raise raised[0]
+    check(status)
+    return bool(finished.value)

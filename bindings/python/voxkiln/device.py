@@ -1,0 +1,87 @@
+"""Vulkan devices."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from . import _calls
+from ._library import c
+
+_KINDS = {
+    c.DEVICE_DISCRETE: "discrete",
+    c.DEVICE_INTEGRATED: "integrated",
+    c.DEVICE_SOFTWARE: "software",
+}
+# More than the library has kernels.
+_MOST_KERNELS = 256
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """A device as users see it. `kind` is "discrete", "integrated", "software" or "other"."""
+
+    index: int
+    name: str
+    driver: str
+    kind: str
+    memory: int
+
+
+@dataclass(frozen=True)
+class KernelTime:
+    """The time that a device spent in one kernel."""
+
+    name: str
+    calls: int
+    seconds: float
+
+
+def _info(raw: Any) -> DeviceInfo:
+    kind = _KINDS.get(raw.kind, "other")
+    return DeviceInfo(raw.index, raw.name.decode(), raw.driver.decode(), kind, raw.memory)
+
+
+def devices() -> list[DeviceInfo]:
+    """The devices that can be used, best first. `Device()` says why there is none."""
+    try:
+        count = _calls.get(ctypes.c_uint32, c.device_count).value
+    except _calls.NoDeviceError:
+        return []
+    return [_info(_calls.get_sized(c.device_info, c.device_describe, i)) for i in range(count)]
+
+
+class Device(_calls.Handle):
+    """An open device, which threads may share.
+
+    `selector` is an index into `devices()` or part of a name. The default is the variable
+    VOXKILN_DEVICE, or else the best device.
+    """
+
+    def __init__(self, selector: int | str | None = None, *, profile: bool = False) -> None:
+        text = None if selector is None else str(selector).encode()
+        options = _calls.options("device", selector=text, profile=profile)
+        super().__init__("device", c.device_create, options)
+
+    @property
+    def info(self) -> DeviceInfo:
+        return _info(_calls.get_sized(c.device_info, c.device_get_info, self))
+
+    def take_memory_usage(self) -> tuple[int, int]:
+        """The bytes in use now, and at most since the last call."""
+        current = ctypes.c_uint64()
+        peak = _calls.get(ctypes.c_uint64, c.device_take_memory_usage, self, ctypes.byref(current))
+        return current.value, peak.value
+
+    def take_profile(self) -> list[KernelTime]:
+        """The time in each kernel since the last call, longest first. It needs `profile=True`."""
+        kernels = _calls.get_list(c.kernel_time, c.device_take_profile, self, _MOST_KERNELS)
+        return [KernelTime(k.name.decode(), k.calls, k.seconds) for k in kernels]
+
+
+@functools.cache
+def default_device() -> Device:
+    """The device that is used where none is given. It is opened on first use."""
+    return Device()

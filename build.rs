@@ -1,0 +1,77 @@
+//! Compiles each shader to SPIR-V, and writes the Rust type through which it is dispatched.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+#[path = "codegen/bindings.rs"]
+mod bindings;
+#[path = "codegen/reflect.rs"]
+mod reflect;
+
+const SHADERS: &str = "shaders";
+
+fn main() {
+    println!("cargo::rerun-if-changed={SHADERS}");
+    if env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libvoxkiln.so");
+        // Rust's thread-local destructors must stay mapped after a host's dlclose.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    }
+
+    let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    let compiler = shaderc::Compiler::new().unwrap();
+    let mut bindings = bindings::Bindings::default();
+    for folder in sorted_entries(Path::new(SHADERS)) {
+        for path in sorted_entries(&folder) {
+            if path.extension().is_some_and(|ending| ending == "comp") {
+                let (module, name) = (stem(&folder), stem(&path));
+                let spirv = compile(&compiler, &path);
+                let file = format!("{module}_{name}.spv");
+                fs::write(out.join(&file), spirv.as_binary_u8()).unwrap();
+                bindings.add(module, name, &file, reflect::interface(spirv.as_binary()));
+            }
+        }
+    }
+    fs::write(out.join("shaders.rs"), bindings.finish()).unwrap();
+}
+
+fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+fn stem(path: &Path) -> &str {
+    path.file_stem().unwrap().to_str().unwrap()
+}
+
+/// The SPIR-V is left unoptimised: reflection needs its names, and drivers optimise it anyway
+/// once the specialisation constants are known.
+fn compile(compiler: &shaderc::Compiler, path: &Path) -> shaderc::CompilationArtifact {
+    let mut options = shaderc::CompileOptions::new().unwrap();
+    options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
+    options.set_warnings_as_errors();
+    // Each file is included once, so none needs a guard.
+    let included = RefCell::new(HashSet::new());
+    options.set_include_callback(move |name, _, _, _| {
+        let is_new = included.borrow_mut().insert(name.to_owned());
+        let content = if is_new {
+            fs::read_to_string(Path::new(SHADERS).join(name))
+        } else {
+            Ok("\n".into())
+        };
+        Ok(shaderc::ResolvedInclude {
+            resolved_name: name.to_owned(),
+            content: content.map_err(|error| error.to_string())?,
+        })
+    });
+    let source = fs::read_to_string(path).unwrap();
+    let source = format!("#version 460\n#include \"common/prelude.glsl\"\n#line 1\n{source}");
+    let (kind, name) = (shaderc::ShaderKind::Compute, path.to_str().unwrap());
+    compiler
+        .compile_into_spirv(&source, kind, name, "main", Some(&options))
+        .unwrap_or_else(|error| panic!("{error}"))
+}

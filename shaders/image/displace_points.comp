@@ -1,0 +1,15 @@
+// Replaces points with their displacements. An invocation owns one.
+#include "image/mapping.glsl"
+layout(local_size_x = 128) in;
+
+PARAMETERS {
+    Vec4s points;
+    Vec4s field;
+    Mapping mapping;
+    uint count;
+};
+
+void main() {
+    uint i = linear_index();
+    if (i < count) points.at[i].xyz = displacement(mapping, field, points.at[i].xyz);
+}

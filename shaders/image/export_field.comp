@@ -1,0 +1,17 @@
+// Packs a field's vectors as three floats along the world's axes. An invocation owns one node.
+#include "common/affine.glsl"
+layout(local_size_x = 128) in;
+
+PARAMETERS {
+    Vec4s field;
+    Floats packed;
+    Affine basis;
+    uint count;
+};
+
+void main() {
+    uint node = linear_index();
+    if (node >= count) return;
+    vec3 vector = map_vector(basis, field.at[node].xyz);
+    UNROLLED(axis, 3) packed.at[3 * node + axis] = vector[axis];
+}

@@ -1,0 +1,14 @@
+// The magnitudes of complex values. An invocation owns one.
+#include "common/complex.glsl"
+layout(local_size_x = 128) in;
+
+PARAMETERS {
+    Vec2s values;
+    Floats magnitudes;
+    uint count;
+};
+
+void main() {
+    uint i = linear_index();
+    if (i < count) magnitudes.at[i] = modulus(values.at[i]);
+}

@@ -1,0 +1,150 @@
+// One axis of the pruned FFT between an image and its oversampled grid. A workgroup owns GROUP_LINES
+// lines, and transforms them by decimation in frequency, in two or three stages.
+//
+// Forward, a line's first `kept` cells are read, as a centred image padded with zeros, and all are
+// written. The adjoint reads all and writes `kept`. Along x those are the image's own voxels, with
+// the interpolator's scaling and the coil maps applied on the way.
+#include "nufft/dft.glsl"
+layout(local_size_x = 64) in;
+layout(constant_id = 0) const int RADIX_0 = 4;
+layout(constant_id = 1) const int RADIX_1 = 4;
+layout(constant_id = 2) const int RADIX_2 = 1;
+layout(constant_id = 3) const int GROUP_LINES = 1;
+// Cells after each first-stage block in shared memory, to keep a row's accesses in different banks.
+layout(constant_id = 4) const int PADDING = 0;
+layout(constant_id = 5) const bool ADJOINT = false;
+layout(constant_id = 6) const bool ALONG_X = false;
+layout(constant_id = 7) const bool WITH_MAPS = false;
+layout(constant_id = 8) const bool FILTERED = false;
+
+PARAMETERS {
+    Vec2s grids;
+    Vec2s images;
+    Vec2s maps;
+    Floats gains;     // of a filter on the finished spectrum
+    Floats scaling;   // for x, then y, then z
+    Vec2s twiddles;   // exp(−2πi·k/LENGTH)
+    ivec4 stride;     // of the grids: along a line, between lines, between planes, between grids
+    int kept;
+    int lines;
+    int summed;       // the grids that a workgroup sums into one image
+    uint accumulate;  // whether that sum starts from what the image holds
+    vec2 roots[3][LARGEST_RADIX];
+};
+
+const int LENGTH = RADIX_0 * RADIX_1 * RADIX_2;
+const int BLOCK = LENGTH / RADIX_0;
+const int PITCH = LENGTH + RADIX_0 * PADDING;
+const int STAGES = RADIX_2 > 1 ? 3 : 2;
+
+shared vec2 exchange[GROUP_LINES * PITCH];
+
+vec2 root_of_unity(int stage, int k) {
+    return roots[stage][k];
+}
+
+int in_exchange(int line, int block, int offset) {
+    int cell = block * (BLOCK + PADDING) + offset;
+    return ALONG_X ? line * PITCH + cell : cell * GROUP_LINES + line;
+}
+
+// The voxel that a cell of the padded line holds, if it is below `kept`.
+int voxel_at(int cell) {
+    int voxel = cell + kept / 2;
+    return voxel < LENGTH ? voxel : voxel - LENGTH;
+}
+
+// One line of one grid, and where its voxels are.
+struct Line {
+    int in_gains;
+    int in_grid;
+    int in_image;
+    int in_map;
+    float scaling;
+    bool adds;
+};
+
+Line line_at(int line, int grid) {
+    int plane = int(gl_WorkGroupID.y), planes = int(gl_NumWorkGroups.y);
+    int first = kept * (line + lines * plane), in_batch = first + grid * kept * lines * planes;
+    int cell = line * stride.y + plane * stride.z;
+    Line result = Line(cell, cell + grid * stride.w, WITH_MAPS ? first : in_batch, in_batch, 1.0,
+                       grid > 0 || accumulate != 0);
+    if (ALONG_X) result.scaling = scaling.at[kept + line] * scaling.at[kept + lines + plane];
+    return result;
+}
+
+// The adjoint is the forward transform between two conjugations.
+vec2 read(Line line, int cell) {
+    if (ADJOINT) return conjugate(grids.at[line.in_grid + cell * stride.x]);
+    int voxel = voxel_at(cell);
+    if (voxel >= kept) return vec2(0.0);
+    if (!ALONG_X) return grids.at[line.in_grid + voxel * stride.x];
+    vec2 value = images.at[line.in_image + voxel] * (line.scaling * scaling.at[voxel]);
+    return WITH_MAPS ? times(value, maps.at[line.in_map + voxel]) : value;
+}
+
+void write(Line line, int cell, vec2 value) {
+    int voxel = voxel_at(cell);
+    if (!ADJOINT) {
+        if (FILTERED) value *= gains.at[line.in_gains + cell * stride.x];
+        grids.at[line.in_grid + cell * stride.x] = value;
+    } else if (voxel < kept && !ALONG_X) {
+        grids.at[line.in_grid + voxel * stride.x] = conjugate(value);
+    } else if (voxel < kept) {
+        if (WITH_MAPS) value = times(value, maps.at[line.in_map + voxel]);
+        value = conjugate(value) * (line.scaling * scaling.at[voxel]);
+        if (WITH_MAPS && line.adds) value += images.at[line.in_image + voxel];
+        images.at[line.in_image + voxel] = value;
+    }
+}
+
+void run_stage(int stage, int radix, int grid) {
+    bool last = stage == STAGES - 1;
+    int butterflies = LENGTH / radix, first_line = int(gl_WorkGroupID.x) * GROUP_LINES;
+    for (uint item = gl_LocalInvocationID.x; item < GROUP_LINES * butterflies; item += gl_WorkGroupSize.x) {
+        // Neighbouring invocations touch neighbouring cells of the grid.
+        int local = int(ALONG_X ? item / butterflies : item % GROUP_LINES);
+        uint which = ALONG_X ? item % butterflies : item / GROUP_LINES;
+        if (first_line + local >= lines) continue;
+        Line line = line_at(first_line + local, grid);
+        // After the first stage a butterfly lies in one block, at `offset` with steps of `step`.
+        int block = int(which % RADIX_0), rest = int(which / RADIX_0);
+        int offset = last ? rest * radix : rest, step = last ? 1 : RADIX_2;
+
+        vec2 v[LARGEST_RADIX];
+        UNROLLED(r, radix) {
+            v[r] = stage == 0 ? read(line, int(which) + r * BLOCK)
+                              : exchange[in_exchange(local, block, offset + r * step)];
+        }
+        dft(v, radix, stage);
+        if (last) {
+            UNROLLED(r, radix) write(line, int(which) + r * butterflies, v[r]);
+            continue;
+        }
+        vec2 powers[LARGEST_RADIX];
+        powers[1] = twiddles.at[stage == 0 ? int(which) : rest * RADIX_0];
+        UNROLLED(r, radix) {
+            if (r > 1) powers[r] = times(powers[r / 2], powers[r - r / 2]);
+            int place = stage == 0 ? in_exchange(local, r, int(which))
+                                   : in_exchange(local, block, offset + r * step);
+            exchange[place] = r == 0 ? v[0] : times(v[r], powers[r]);
+        }
+    }
+}
+
+void main() {
+    const bool SUMS = ADJOINT && WITH_MAPS;
+    // The same invocation writes a voxel for each grid, so the sum needs no barrier of its own.
+    for (int turn = 0; turn < (SUMS ? summed : 1); ++turn) {
+        int grid = int(gl_WorkGroupID.z) + turn;
+        run_stage(0, RADIX_0, grid);
+        barrier();
+        run_stage(1, RADIX_1, grid);
+        if (STAGES == 3) {
+            barrier();
+            run_stage(2, RADIX_2, grid);
+        }
+        if (SUMS) barrier();
+    }
+}

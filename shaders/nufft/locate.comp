@@ -1,0 +1,55 @@
+// Turns a trajectory into grid positions. Before the sort it writes each sample's bin and index;
+// after it, the sorted samples. An invocation owns one sample.
+#include "nufft/samples.glsl"
+#include "nufft/bricks.glsl"
+layout(local_size_x = 128) in;
+layout(constant_id = 3) const bool SORTED = false;
+
+// The least index of a sample with each fault.
+struct TrajectoryFaults {
+    uint not_finite;
+    uint out_of_band;
+};
+POINTER(TrajectoryFaultsPointer, TrajectoryFaults);
+
+PARAMETERS {
+    Floats trajectory;
+    Uvec2s xy;
+    Uvec2s z_index; // (bin, index) until the samples are sorted
+    TrajectoryFaultsPointer faults;
+    uint count;
+    uint components;
+    uvec3 component_of_axis;
+    ivec3 grid_size;
+    vec3 limit;
+    // A position is coordinate · to_integer · factor / 2^29. The first product is exact and the
+    // second has 64 bits, as f32 would round away the fraction on a large grid.
+    vec3 to_integer;
+    ivec3 factor;
+};
+
+void main() {
+    uint own = linear_index();
+    if (own >= count) return;
+    uint index = SORTED ? z_index.at[own].y : own;
+    uvec3 position = uvec3(0);
+    UNROLLED(axis, 3) {
+        if (axis >= components) continue;
+        float coordinate = trajectory.at[index * components + component_of_axis[axis]];
+        if (!SORTED && !is_finite(coordinate)) {
+            atomicMin(faults.it.not_finite, index);
+        } else if (!SORTED && abs(coordinate) > limit[axis]) {
+            atomicMin(faults.it.out_of_band, index);
+        } else if (axis < DIMENSIONS) {
+            int high, low;
+            imulExtended(int(round(coordinate * to_integer[axis])), factor[axis], high, low);
+            int rounded = (high << 3 | int(uint(low) >> 29)) + (low >> 28 & 1);
+            int first_tap = rounded + ((2 - TAPS) << (FRACTION_BITS - 1));
+            uint period = uint(grid_size[axis]) << FRACTION_BITS, wrapped = uint(abs(first_tap)) % period;
+            position[axis] = first_tap < 0 && wrapped != 0 ? period - wrapped : wrapped;
+        }
+    }
+    if (SORTED) xy.at[own] = position.xy;
+    uint bin = flatten(first_cell(position) / BIN, bins_of(grid_size));
+    z_index.at[own] = uvec2(SORTED ? position.z : bin, index);
+}

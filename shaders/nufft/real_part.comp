@@ -1,0 +1,13 @@
+// The real parts of complex values. An invocation owns one.
+layout(local_size_x = 128) in;
+
+PARAMETERS {
+    Vec2s values;
+    Floats parts;
+    uint count;
+};
+
+void main() {
+    uint i = linear_index();
+    if (i < count) parts.at[i] = values.at[i].x;
+}

@@ -1,0 +1,106 @@
+// Spreads samples onto the grid, with no atomics and no clearing. An invocation owns the sums of
+// one part of one brick, in registers, for CHANNELS grids that share the weights.
+#include "nufft/samples.glsl"
+#include "nufft/bricks.glsl"
+layout(local_size_x = 32) in;
+layout(constant_id = 3) const int CHANNELS = 1;
+layout(constant_id = 4) const bool WEIGHTED = false;
+
+PARAMETERS {
+    Uvec2s xy;
+    Uvec2s z_index;
+    Uints bin_starts;
+    Uints parts_of_brick;
+    Uvec2s slot_owners;
+    Vec2s values;
+    Floats sample_weights;
+    Vec4s target; // the grids, or the slots
+    ivec3 grid_size;
+    uint slots;   // 0 to make the first part of every brick
+    uint count;
+    uint channel_groups;
+    Interpolator interpolator;
+};
+
+// A workgroup's bricks are close together, so that they have about as many samples each.
+// Mesa misreads a choice between whole vectors by a specialisation constant.
+const ivec3 GROUP_BRICKS = ivec3(DIMENSIONS == 3 ? 4 : 8, 4, DIMENSIONS - 1);
+
+ivec3 brick_in_group(int lane) {
+    if (DIMENSIONS == 2) return ivec3((lane & 3) | (lane >> 2 & 4), lane >> 2 & 3, 0);
+    return ivec3((lane & 1) | (lane >> 2 & 2), (lane >> 1 & 1) | (lane >> 3 & 2), lane >> 2 & 1);
+}
+
+// A sample's weights on a brick's four cells along one axis.
+vec4 brick_weights(int axis, uint position, int brick_start) {
+    float weights[MOST_TAPS];
+    TAP_WEIGHTS(interpolator, axis, position, weights);
+    int shift = brick_start + BRICK - 1 - int(position >> FRACTION_BITS);
+    shift += grid_size[axis] & (shift >> 31);
+    // Shifts the padded taps by one bit of `shift` at a time: a varying index would spill them.
+    float padded[BRICK + 15];
+    UNROLLED(i, BRICK + 15) padded[i] = 0.0;
+    UNROLLED(i, TAPS) padded[BRICK - 1 + i] = weights[i];
+    UNROLLED(stage, 4) {
+        int bit = 8 >> stage;
+        if (bit >= BINS_ACROSS * BIN) continue;
+        bool moves = (shift & bit) != 0;
+        UNROLLED(i, BRICK + 7) if (i < BRICK + bit - 1) padded[i] = moves ? padded[i + bit] : padded[i];
+    }
+    return vec4(padded[0], padded[1], padded[2], padded[3]);
+}
+
+void main() {
+    // The channel varies fastest, so that workgroups that read the same samples run together.
+    uint group = group_index() / channel_groups;
+    uint channel = (group_index() - group * channel_groups) * CHANNELS;
+    uint slot = group * gl_WorkGroupSize.x + gl_LocalInvocationID.x, part = 0;
+    ivec3 bricks = bricks_of(grid_size), brick;
+    if (slots == 0) {
+        ivec3 groups = (bricks + GROUP_BRICKS - 1) / GROUP_BRICKS;
+        brick = unflatten(group, groups) * GROUP_BRICKS + brick_in_group(int(gl_LocalInvocationID.x));
+        if (!within(brick, bricks)) return;
+    } else {
+        if (slot >= slots) return;
+        uvec2 owner = slot_owners.at[slot];
+        brick = unflatten(owner.x, bricks);
+        part = owner.y;
+    }
+    uint parts = parts_of_brick.at[flatten(brick, bricks)];
+
+    // A layer is one slice of a brick in 3D, and one channel's brick in 2D.
+    const int LAYERS = BRICK_DEPTH * CHANNELS;
+    vec4 real[LAYERS][BRICK], imaginary[LAYERS][BRICK];
+    UNROLLED(layer, LAYERS) UNROLLED(y, BRICK) real[layer][y] = imaginary[layer][y] = vec4(0.0);
+
+    for (int run = 0; run < runs_of(brick); ++run) {
+        uvec2 range = samples_in_run(bin_starts, grid_size, brick, run);
+        for (uint i = range.x + part; i < range.y; i += parts) {
+            uvec4 sorted = uvec4(xy.at[i], z_index.at[i]);
+            vec4 along_x = brick_weights(0, sorted.x, BRICK * brick.x);
+            vec4 along_y = brick_weights(1, sorted.y, BRICK * brick.y);
+            vec4 along_z = DIMENSIONS == 3 ? brick_weights(2, sorted.z, BRICK * brick.z) : vec4(1.0);
+            if (WEIGHTED) along_y *= sample_weights.at[sorted.w];
+            UNROLLED(c, CHANNELS) {
+                vec2 value = values.at[(channel + c) * count + sorted.w];
+                vec4 row_real = value.x * along_x, row_imaginary = value.y * along_x;
+                UNROLLED(z, BRICK_DEPTH) UNROLLED(y, BRICK) {
+                    float weight = along_y[y] * along_z[z];
+                    real[c * BRICK_DEPTH + z][y] += weight * row_real;
+                    imaginary[c * BRICK_DEPTH + z][y] += weight * row_imaginary;
+                }
+            }
+        }
+    }
+
+    // Indices count pairs of cells. A slot is laid out like a grid of one brick.
+    ivec3 size = slots == 0 ? grid_size : ivec3(BRICK, BRICK, BRICK_DEPTH);
+    uint row = size.x / 2, slice = row * size.y, volume = slice * size.z;
+    uint first = slots == 0 ? flatten(BRICK * brick, size) / 2 : slot * channel_groups * CHANNELS * volume;
+    UNROLLED(c, CHANNELS) UNROLLED(z, BRICK_DEPTH) UNROLLED(y, BRICK) {
+        uint index = first + (channel + c) * volume + z * slice + y * row;
+        vec4 re = real[c * BRICK_DEPTH + z][y], im = imaginary[c * BRICK_DEPTH + z][y];
+        target.at[index] = vec4(re.x, im.x, re.y, im.y);
+        target.at[index + 1] = vec4(re.z, im.z, re.w, im.w);
+    }
+}

@@ -1,0 +1,14 @@
+// The operator's weights: the square roots of the samples' areas. An invocation owns one sample.
+layout(local_size_x = 128) in;
+
+PARAMETERS {
+    Floats areas;
+    Floats weights;
+    float largest_area;
+    uint count;
+};
+
+void main() {
+    uint i = linear_index();
+    if (i < count) weights.at[i] = sqrt(min(areas.at[i], largest_area));
+}

@@ -1,0 +1,29 @@
+// The deformable stages' grid. A cell is a small box of fixed voxels, and the field's nodes are the
+// cells' corners. Vectors are along the frame's axes, in world units.
+#include "common/affine.glsl"
+#include "common/interpolate.glsl"
+#include "common/field.glsl"
+#include "common/random.glsl"
+layout(constant_id = 0) const int DIMENSIONS = 3;
+
+const int CORNERS = 1 << DIMENSIONS;
+
+ivec3 cells_of(ivec3 nodes) {
+    return max(nodes - 1, 1);
+}
+
+ivec3 corner_offset(int which) {
+    return ivec3(which & 1, which >> 1 & 1, which >> 2);
+}
+
+// The vectors at a cell's corners. In 2D the upper four repeat the lower.
+void load_cell(Vec4s field, ivec3 nodes, ivec3 cell, out vec3 corners[8]) {
+    UNROLLED(i, 8) corners[i] = i < CORNERS ? field.at[flatten(cell + corner_offset(i), nodes)].xyz : corners[i % CORNERS];
+}
+
+// Where a voxel is sampled, relative to its centre. On the voxels themselves, interpolation would
+// smooth the moving image's noise least at whole displacements, and so favour half ones.
+vec3 jitter(int index) {
+    vec3 offset = random3(uint(index)) - 0.5;
+    return vec3(offset.xy, DIMENSIONS == 3 ? offset.z : 0.0);
+}

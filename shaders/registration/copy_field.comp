@@ -1,0 +1,21 @@
+// Samples a field at the nodes of another, which may be the same or finer. An invocation owns one.
+#include "common/affine.glsl"
+#include "common/field.glsl"
+layout(local_size_x = 32, local_size_y = 4) in;
+layout(constant_id = 1) const bool SAME_NODES = true;
+
+PARAMETERS {
+    Vec4s source;
+    Vec4s target;
+    ivec3 source_nodes;
+    ivec3 nodes;
+    Affine to_source;
+};
+
+void main() {
+    ivec3 own = ivec3(gl_GlobalInvocationID);
+    if (!within(own, nodes)) return;
+    int index = flatten(own, nodes);
+    vec3 vector = SAME_NODES ? source.at[index].xyz : sample_field(source, source_nodes, map_point(to_source, vec3(own)));
+    target.at[index] = vec4(vector, 0.0);
+}

@@ -1,0 +1,35 @@
+// Finds the least Jacobian determinant at each cell's corners, relative to the linear part. Stores
+// it beside the cell's mean vector, and flags the field if it is too small. An invocation owns one
+// cell.
+#include "registration/cells.glsl"
+#include "registration/field_state.glsl"
+layout(local_size_x = 32, local_size_y = 4) in;
+
+PARAMETERS {
+    Vec4s field;
+    Vec4s means;
+    FieldStatePointer state;
+    ivec3 nodes;
+    float least_allowed;
+    Affine to_nodes;
+};
+
+void main() {
+    ivec3 own = ivec3(gl_GlobalInvocationID), cells = cells_of(nodes);
+    if (!within(own, cells)) return;
+    vec3 corners[8], mean = vec3(0.0);
+    load_cell(field, nodes, own, corners);
+    UNROLLED(i, 8) {
+        mean += corners[i] / 8.0;
+        corners[i] = map_vector(to_nodes, corners[i]) + vec3(corner_offset(i));
+    }
+    float least = LARGEST_FLOAT;
+    UNROLLED(i, CORNERS) {
+        mat3 edges;
+        UNROLLED(axis, 3) edges[axis] = corners[i | 1 << axis] - corners[i & ~(1 << axis)];
+        least = min(least, determinant(edges));
+    }
+    if (!is_finite(mean.x + mean.y + mean.z)) least = 0.0;
+    means.at[flatten(own, cells)] = vec4(mean, least);
+    if (least < least_allowed) state.it.tangled = 1;
+}

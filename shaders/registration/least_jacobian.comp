@@ -1,0 +1,14 @@
+// The least of what `find_folds` stored, negated (w). A workgroup owns one partial result.
+#include "common/reduce.glsl"
+
+PARAMETERS {
+    Vec4s means;
+    Vec4s partials;
+    uint count;
+};
+
+void main() {
+    vec4 total = NOTHING;
+    FOR_EACH(i, count) total.w = max(total.w, -means.at[i].w);
+    store_partial(partials, total);
+}

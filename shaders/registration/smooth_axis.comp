@@ -1,0 +1,22 @@
+// The Gaussian smoother B along one axis, with zeros past the edge. An invocation owns one node.
+layout(local_size_x = 32, local_size_y = 4) in;
+
+PARAMETERS {
+    Vec4s source;
+    Vec4s target;
+    ivec3 nodes;
+    int axis;
+    float sigma; // in nodes
+};
+
+void main() {
+    ivec3 own = ivec3(gl_GlobalInvocationID);
+    if (!within(own, nodes)) return;
+    int index = flatten(own, nodes), stride = ivec3(1, nodes.x, nodes.x * nodes.y)[axis];
+    int radius = int(ceil(3.0 * sigma));
+    vec3 sum = vec3(0.0);
+    for (int i = -min(radius, own[axis]); i <= min(radius, nodes[axis] - 1 - own[axis]); ++i) {
+        sum += exp(-0.5 * float(i * i) / (sigma * sigma)) * source.at[index + i * stride].xyz;
+    }
+    target.at[index].xyz = sum;
+}

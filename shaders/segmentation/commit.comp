@@ -1,0 +1,31 @@
+// Writes the states that `evolve` changed, and wakes their neighbours. An invocation owns an
+// active point.
+#include "segmentation/level_set.glsl"
+layout(local_size_x = LIST_GROUP_SIZE) in;
+
+PARAMETERS {
+    Uints field;
+    Uints inside;
+    Uints woken;
+    Uints woken_words;
+    Uints active_points;
+    Uints pending;
+    FrontStatePointer state;
+    Lattice lattice;
+};
+
+void main() {
+    uint count = state.it.lists[EVOLVED_POINTS].count;
+    if (gl_GlobalInvocationID.x == 0) {
+        state.it.lists[ACTIVE_POINTS] = EMPTY_LIST;
+        count_step(state, count);
+    }
+    FOR_EACH(i, count) {
+        ivec3 point = point_of(lattice, active_points.at[i]);
+        uint before = field.at[flatten(point, lattice.size)], after = pending.at[i];
+        if (after == before) continue;
+        field.at[flatten(point, lattice.size)] = after;
+        if (is_inside(before) != is_inside(after)) atomicXor(inside.at[word_of(lattice, point)], 1u << (point.x & 31));
+        wake_around(state, woken, woken_words, lattice, point);
+    }
+}

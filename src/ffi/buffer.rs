@@ -1,0 +1,136 @@
+//! Arrays of floats on a device.
+
+use std::mem::MaybeUninit;
+
+use super::arguments::{array, array_mut, put, put_handle, required};
+use super::device::voxkiln_device;
+use super::status::{boundary, destroy, voxkiln_status};
+use crate::Result;
+use crate::error::require;
+use crate::gpu::{Buffer, Device};
+use crate::nufft::Complex;
+
+/// Sums of larger values could overflow in a transform.
+const LARGEST_VALUE: f32 = 1e25;
+
+/// An array of 32-bit floats on a device. A complex value is two of them, the real part first.
+/// Threads may share it while none writes to it.
+pub struct voxkiln_buffer {
+    pub(super) device: Device,
+    floats: Buffer<f32>,
+}
+
+impl voxkiln_buffer {
+    pub(super) fn new<T: bytemuck::Pod>(device: &Device, buffer: Buffer<T>) -> Self {
+        Self { device: device.clone(), floats: buffer.cast() }
+    }
+
+    /// An argument that must be on `device`.
+    pub(super) fn reals(&self, name: &str, device: &Device) -> Result<Buffer<f32>> {
+        require!(self.device == *device, "{name} is on another device");
+        Ok(self.floats.clone())
+    }
+
+    /// The same, as complex values.
+    pub(super) fn complex(&self, name: &str, device: &Device) -> Result<Buffer<Complex>> {
+        require!(
+            self.floats.len().is_multiple_of(2),
+            "{name} has an odd number of floats, so is not complex"
+        );
+        Ok(self.reals(name, device)?.cast())
+    }
+
+    fn require_count(&self, count: u64) -> Result<()> {
+        let held = self.floats.len() as u64;
+        require!(count == held, "count: the buffer has {held} floats, not {count}");
+        Ok(())
+    }
+
+    fn write(&self, values: &[f32]) -> Result<()> {
+        let fits = |value: &f32| value.abs() <= LARGEST_VALUE;
+        // The first test has no early exit, so that it is vectorised.
+        if !values.iter().fold(true, |all, value| all & fits(value)) {
+            let index = values.iter().position(|value| !fits(value)).expect("one was found");
+            require!(
+                false,
+                "values[{index}] is {:e}, which is not finite or is past ±{LARGEST_VALUE:e}",
+                values[index]
+            );
+        }
+        self.device.write(&self.floats, values)
+    }
+}
+
+/// Makes a buffer of `count` floats from `values`, which must be finite, or of zeros if that is
+/// null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_buffer_create(
+    device: Option<&voxkiln_device>,
+    values: *const f32,
+    count: u64,
+    buffer: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
+) -> voxkiln_status {
+    boundary(|| {
+        put_handle(buffer, "buffer", || {
+            let device = &required(device, "device")?.0;
+            require!(count > 0, "count is zero: there are no values");
+            let buffer = voxkiln_buffer::new(
+                device,
+                device.buffer::<f32>(count.try_into().unwrap_or(usize::MAX))?,
+            );
+            if values.is_null() {
+                device.run(|stream| stream.fill(&buffer.floats, 0))?;
+            } else {
+                // SAFETY: the host gives the length of its array.
+                buffer.write(unsafe { array(values, count, "values") }?)?;
+            }
+            Ok(buffer)
+        })
+    })
+}
+
+/// Frees a buffer. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_buffer_destroy(buffer: Option<Box<voxkiln_buffer>>) {
+    destroy(buffer);
+}
+
+/// The number of floats in a buffer.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_buffer_get_count(
+    buffer: Option<&voxkiln_buffer>,
+    count: Option<&mut MaybeUninit<u64>>,
+) -> voxkiln_status {
+    boundary(|| put(count, "count", || Ok(required(buffer, "buffer")?.floats.len() as u64)))
+}
+
+/// Replaces all `count` floats of a buffer. They must be finite.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_buffer_write(
+    buffer: *mut voxkiln_buffer,
+    values: *const f32,
+    count: u64,
+) -> voxkiln_status {
+    boundary(|| {
+        // SAFETY: the host's handle is alive.
+        let buffer = required(unsafe { buffer.as_ref() }, "buffer")?;
+        buffer.require_count(count)?;
+        // SAFETY: the host gives the length of its array.
+        buffer.write(unsafe { array(values, count, "values") }?)
+    })
+}
+
+/// Copies all `count` floats of a buffer to the host.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_buffer_read(
+    buffer: Option<&voxkiln_buffer>,
+    values: *mut f32,
+    count: u64,
+) -> voxkiln_status {
+    boundary(|| {
+        let buffer = required(buffer, "buffer")?;
+        buffer.require_count(count)?;
+        // SAFETY: the host gives the length of its array.
+        buffer.device.read(&buffer.floats, unsafe { array_mut(values, count, "values") }?)
+    })
+}

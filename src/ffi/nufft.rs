@@ -1,0 +1,300 @@
+//! NUFFT contexts.
+
+use std::mem::MaybeUninit;
+
+use parking_lot::Mutex;
+
+use super::arguments::{
+    Context, Options, choice, init_options, lock, put, put_handle, put_struct, read_options,
+    required,
+};
+use super::buffer::voxkiln_buffer;
+use super::status::{boundary, destroy, voxkiln_status};
+use crate::Result;
+use crate::error::require;
+use crate::gpu::Buffer;
+use crate::nufft::{self, Complex, Convention, Nufft, Units};
+
+/// The operator `y[m] = w[m] Σ S[n] x[n] exp(sign 2πi k[m]·(n - ⌊N/2⌋)/N) / √ΠN`, with `k` in cycles
+/// per field of view, and optional weights `w` and coil maps `S`. It has one user at a time.
+///
+/// Images are complex with x fastest, one frame after another. Samples are complex too: all of one
+/// coil, then the next coil, then the next frame. Without maps, coils are just more frames.
+pub struct voxkiln_nufft(Mutex<Nufft>);
+
+impl Context for voxkiln_nufft {
+    const NAME: &'static str = "nufft";
+    type Inner = Nufft;
+
+    fn inner(&self) -> &Mutex<Nufft> {
+        &self.0
+    }
+}
+
+/// What a trajectory's numbers mean.
+pub type voxkiln_units = i32;
+/// The band is ±N/2, as in BART.
+pub const VOXKILN_UNITS_CYCLES_PER_FOV: voxkiln_units = 0;
+/// The band is ±1/2.
+pub const VOXKILN_UNITS_CYCLES_PER_PIXEL: voxkiln_units = 1;
+/// The band is ±π, as in FINUFFT.
+pub const VOXKILN_UNITS_RADIANS: voxkiln_units = 2;
+
+/// The order of a sample's components.
+pub type voxkiln_order = i32;
+/// The first belongs to the image's fastest axis, as in BART.
+pub const VOXKILN_ORDER_XYZ: voxkiln_order = 0;
+/// The last does, as for a C array's indices.
+pub const VOXKILN_ORDER_ZYX: voxkiln_order = 1;
+
+/// What a plan is made from, besides the trajectory.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct voxkiln_nufft_options {
+    /// Set by the initialiser.
+    pub struct_size: usize,
+    /// Voxels along x, y and z; one along z in 2D. It has no default.
+    pub size: [u64; 3],
+    /// The relative error to stay below: 1e-3 by default, from 1e-5 to 0.1.
+    pub tolerance: f64,
+    /// The floats for each sample of a trajectory: 3 by default, or 2 in 2D.
+    pub components: u32,
+    /// Cycles per field of view by default.
+    pub units: voxkiln_units,
+    /// XYZ by default.
+    pub order: voxkiln_order,
+    /// The sign of the forward transform's exponent: -1 by default, or 1.
+    pub sign: i32,
+}
+
+impl Options for voxkiln_nufft_options {
+    fn defaults() -> Self {
+        let (units, order) = (VOXKILN_UNITS_CYCLES_PER_FOV, VOXKILN_ORDER_XYZ);
+        Self {
+            struct_size: 0,
+            size: [0, 0, 1],
+            tolerance: 1e-3,
+            components: 3,
+            units,
+            order,
+            sign: -1,
+        }
+    }
+}
+
+/// # Safety
+/// `options` is null or valid.
+unsafe fn checked(options: *const voxkiln_nufft_options) -> Result<nufft::Options> {
+    require!(!options.is_null(), "options is null, and the size has no default");
+    // SAFETY: the caller vouches for the options.
+    let voxkiln_nufft_options { size, tolerance, components, units, order, sign, .. } =
+        unsafe { read_options(options) }?;
+    let known = [
+        (VOXKILN_UNITS_CYCLES_PER_FOV, Units::CyclesPerFov),
+        (VOXKILN_UNITS_CYCLES_PER_PIXEL, Units::CyclesPerPixel),
+        (VOXKILN_UNITS_RADIANS, Units::Radians),
+    ];
+    let reversed =
+        choice("order", order, &[(VOXKILN_ORDER_XYZ, false), (VOXKILN_ORDER_ZYX, true)])?;
+    let convention =
+        Convention { units: choice("units", units, &known)?, components, reversed, sign };
+    Ok(nufft::Options { size, tolerance, convention })
+}
+
+/// What a plan chose.
+#[repr(C)]
+pub struct voxkiln_nufft_info {
+    /// Cells in the oversampled grid.
+    pub grid: [u64; 3],
+    /// The interpolator's width along each axis.
+    pub taps: u64,
+    /// Samples in the trajectory.
+    pub samples: u64,
+    /// The relative error that the plan expects.
+    pub predicted_error: f64,
+}
+
+/// Sets the defaults. `size` is `sizeof *options`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_options_init(
+    options: *mut voxkiln_nufft_options,
+    size: usize,
+) -> voxkiln_status {
+    // SAFETY: the host gives the size of its struct.
+    boundary(|| unsafe { init_options(options, size) })
+}
+
+/// The bytes of device memory that a plan will keep, to transform `channels` coils or frames of
+/// `samples` samples forward and back. Weights, maps and the data are not counted.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_query_memory(
+    options: *const voxkiln_nufft_options,
+    samples: u64,
+    channels: u32,
+    bytes: Option<&mut MaybeUninit<u64>>,
+) -> voxkiln_status {
+    // SAFETY: the host's options are valid.
+    boundary(|| put(bytes, "bytes", || unsafe { checked(options) }?.plan_bytes(samples, channels)))
+}
+
+/// Plans the transform on the trajectory's device. The trajectory has all the components of one
+/// sample, then of the next. It may go a little past the band; far outside, it is refused.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_create(
+    trajectory: Option<&voxkiln_buffer>,
+    options: *const voxkiln_nufft_options,
+    nufft: Option<&mut MaybeUninit<*mut voxkiln_nufft>>,
+) -> voxkiln_status {
+    boundary(|| {
+        put_handle(nufft, "nufft", || {
+            // SAFETY: the host's options are valid.
+            let (trajectory, options) =
+                (required(trajectory, "trajectory")?, unsafe { checked(options) }?);
+            let device = &trajectory.device;
+            Ok(voxkiln_nufft(Mutex::new(Nufft::new(
+                device,
+                &options,
+                &trajectory.reals("trajectory", device)?,
+            )?)))
+        })
+    })
+}
+
+/// Frees a context. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_nufft_destroy(nufft: Option<Box<voxkiln_nufft>>) {
+    destroy(nufft);
+}
+
+/// Says what the plan chose. `size` is `sizeof *info`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_get_info(
+    nufft: *const voxkiln_nufft,
+    info: *mut voxkiln_nufft_info,
+    size: usize,
+) -> voxkiln_status {
+    let describe = || {
+        // SAFETY: the host's handle is alive.
+        let nufft = unsafe { lock(nufft) }?;
+        let (grid, taps) = (nufft.shape().grid.map(u64::from), nufft.shape().taps.into());
+        Ok(voxkiln_nufft_info {
+            grid,
+            taps,
+            samples: nufft.samples() as u64,
+            predicted_error: nufft.predicted_error(),
+        })
+    };
+    // SAFETY: the host gives the size of its struct.
+    boundary(|| unsafe { put_struct(info, size, "info", describe) })
+}
+
+/// Replaces the trajectory, keeping the plan and its pipelines. The weights are dropped.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_set_trajectory(
+    nufft: *mut voxkiln_nufft,
+    trajectory: Option<&voxkiln_buffer>,
+) -> voxkiln_status {
+    boundary(|| {
+        // SAFETY: the host's handle is alive.
+        let mut nufft = unsafe { lock(nufft) }?;
+        let trajectory = required(trajectory, "trajectory")?.reals("trajectory", nufft.device())?;
+        nufft.set_trajectory(&trajectory)
+    })
+}
+
+/// Copies one real weight for each sample. Null drops the weights.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_set_weights(
+    nufft: *mut voxkiln_nufft,
+    weights: Option<&voxkiln_buffer>,
+) -> voxkiln_status {
+    boundary(|| {
+        // SAFETY: the host's handle is alive.
+        let mut nufft = unsafe { lock(nufft) }?;
+        let weights =
+            weights.map(|weights| weights.reals("weights", nufft.device())).transpose()?;
+        nufft.set_weights(weights.as_ref())
+    })
+}
+
+/// Copies one complex image for each coil. Null drops the maps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_set_coil_maps(
+    nufft: *mut voxkiln_nufft,
+    maps: Option<&voxkiln_buffer>,
+) -> voxkiln_status {
+    boundary(|| {
+        // SAFETY: the host's handle is alive.
+        let mut nufft = unsafe { lock(nufft) }?;
+        let maps = maps.map(|maps| maps.complex("maps", nufft.device())).transpose()?;
+        nufft.set_coil_maps(maps.as_ref())
+    })
+}
+
+/// Makes a buffer of each sample's density compensation, by the method of Pipe and Menon. As
+/// weights, it makes the adjoint an image on the right scale.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_compensate_density(
+    nufft: *mut voxkiln_nufft,
+    weights: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
+) -> voxkiln_status {
+    boundary(|| {
+        put_handle(weights, "weights", || {
+            // SAFETY: the host's handle is alive.
+            let mut nufft = unsafe { lock(nufft) }?;
+            nufft.density_compensation().map(|weights| voxkiln_buffer::new(nufft.device(), weights))
+        })
+    })
+}
+
+/// # Safety
+/// The handles are null or alive.
+unsafe fn apply(
+    operator: fn(&mut Nufft, &Buffer<Complex>, &Buffer<Complex>) -> Result<()>,
+    nufft: *mut voxkiln_nufft,
+    operands: [(*const voxkiln_buffer, &str); 2],
+) -> voxkiln_status {
+    boundary(|| {
+        // SAFETY: the caller vouches for the handles.
+        let mut nufft = unsafe { lock(nufft) }?;
+        // SAFETY: likewise.
+        let [from, to] = operands.map(|(buffer, name)| {
+            required(unsafe { buffer.as_ref() }, name)?.complex(name, nufft.device())
+        });
+        operator(&mut nufft, &from?, &to?)
+    })
+}
+
+/// Sets `samples` to the forward transform of `images`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_forward(
+    nufft: *mut voxkiln_nufft,
+    images: *const voxkiln_buffer,
+    samples: *mut voxkiln_buffer,
+) -> voxkiln_status {
+    // SAFETY: the host's handles are alive.
+    unsafe { apply(Nufft::forward, nufft, [(images, "images"), (samples, "samples")]) }
+}
+
+/// Sets `images` to the adjoint transform of `samples`. The same input gives the same bits.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_adjoint(
+    nufft: *mut voxkiln_nufft,
+    samples: *const voxkiln_buffer,
+    images: *mut voxkiln_buffer,
+) -> voxkiln_status {
+    // SAFETY: the host's handles are alive.
+    unsafe { apply(Nufft::adjoint, nufft, [(samples, "samples"), (images, "images")]) }
+}
+
+/// Sets `results` to the adjoint of the forward transform of `images`. Where Toeplitz embedding is
+/// faster, the first call sets it up, which keeps 12 bytes for each cell of a doubled image.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_nufft_normal(
+    nufft: *mut voxkiln_nufft,
+    images: *const voxkiln_buffer,
+    results: *mut voxkiln_buffer,
+) -> voxkiln_status {
+    // SAFETY: the host's handles are alive.
+    unsafe { apply(Nufft::normal, nufft, [(images, "images"), (results, "results")]) }
+}

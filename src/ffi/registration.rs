@@ -1,0 +1,278 @@
+//! Registration contexts.
+
+use std::mem::MaybeUninit;
+
+use parking_lot::Mutex;
+
+use super::arguments::{
+    Context, Options, choice, init_options, lock, optional_matrix, put_handle, put_struct,
+    read_options, required,
+};
+use super::image::voxkiln_image;
+use super::run::{run, voxkiln_run_options};
+use super::status::{boundary, destroy, voxkiln_status};
+use super::transform::voxkiln_transform;
+use crate::registration::{self, Method, Metric, Model, Preset, Reference, Registration};
+use crate::{Error, Result};
+
+/// A fixed image that is prepared for registration, and the moving image on its way onto it. It has
+/// one user at a time.
+pub struct voxkiln_registration(Mutex<Pair>);
+
+pub(super) struct Pair {
+    reference: Reference,
+    current: Option<Registration>,
+}
+
+impl Pair {
+    fn started(&mut self) -> Result<&mut Registration> {
+        self.current.as_mut().ok_or(Error::State("call voxkiln_registration_start first".into()))
+    }
+}
+
+impl Context for voxkiln_registration {
+    const NAME: &'static str = "registration";
+    type Inner = Pair;
+
+    fn inner(&self) -> &Mutex<Pair> {
+        &self.0
+    }
+}
+
+/// The kind of transform to find. Each starts from the ones before it.
+pub type voxkiln_model = i32;
+/// Rotation and translation.
+pub const VOXKILN_MODEL_RIGID: voxkiln_model = 0;
+/// Also scaling and shear.
+pub const VOXKILN_MODEL_AFFINE: voxkiln_model = 1;
+/// A linear part and a displacement field, which never folds.
+pub const VOXKILN_MODEL_DEFORMABLE: voxkiln_model = 2;
+
+/// What a registration minimises.
+pub type voxkiln_metric = i32;
+/// Local correlation, or SSD for gradient flow.
+pub const VOXKILN_METRIC_DEFAULT: voxkiln_metric = 0;
+/// Squared differences, for images with the same intensities.
+pub const VOXKILN_METRIC_SSD: voxkiln_metric = 1;
+/// Local correlation, for any two contrasts.
+pub const VOXKILN_METRIC_LNCC: voxkiln_metric = 2;
+/// Mutual information, for any two contrasts whose relation is the same everywhere.
+pub const VOXKILN_METRIC_MI: voxkiln_metric = 3;
+
+/// How a displacement field is found.
+pub type voxkiln_deformation = i32;
+/// Gauss-Newton on the metric plus an elastic energy.
+pub const VOXKILN_DEFORMATION_ELASTIC: voxkiln_deformation = 0;
+/// Regularised gradient flow on SSD.
+pub const VOXKILN_DEFORMATION_GRADIENT_FLOW: voxkiln_deformation = 1;
+
+/// What a displacement field must be able to follow.
+pub type voxkiln_preset = i32;
+/// Motion and slow change in one person.
+pub const VOXKILN_PRESET_SAME_SUBJECT: voxkiln_preset = 0;
+/// The differences between two people.
+pub const VOXKILN_PRESET_INTER_SUBJECT: voxkiln_preset = 1;
+
+/// How to register.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct voxkiln_registration_options {
+    /// Set by the initialiser.
+    pub struct_size: usize,
+    /// Rigid by default.
+    pub model: voxkiln_model,
+    /// What is minimised.
+    pub metric: voxkiln_metric,
+    /// Elastic by default.
+    pub deformation: voxkiln_deformation,
+    /// Same subject by default.
+    pub preset: voxkiln_preset,
+    /// Multiplies the field's stiffness: 1 by default, from 0.01 to 100.
+    pub smoothness: f64,
+    /// Not zero, the default, to also try other starts than the given one: the images' centres and
+    /// centroids on one another, under several rotations.
+    pub search: i64,
+}
+
+impl Options for voxkiln_registration_options {
+    fn defaults() -> Self {
+        Self {
+            struct_size: 0,
+            model: VOXKILN_MODEL_RIGID,
+            metric: VOXKILN_METRIC_DEFAULT,
+            deformation: VOXKILN_DEFORMATION_ELASTIC,
+            preset: VOXKILN_PRESET_SAME_SUBJECT,
+            smoothness: 1.0,
+            search: 1,
+        }
+    }
+}
+
+impl voxkiln_registration_options {
+    fn checked(&self) -> Result<registration::Options> {
+        let models = [
+            (VOXKILN_MODEL_RIGID, Model::Rigid),
+            (VOXKILN_MODEL_AFFINE, Model::Affine),
+            (VOXKILN_MODEL_DEFORMABLE, Model::Deformable),
+        ];
+        let metrics = [
+            (VOXKILN_METRIC_DEFAULT, None),
+            (VOXKILN_METRIC_SSD, Some(Metric::SquaredDifferences)),
+            (VOXKILN_METRIC_LNCC, Some(Metric::LocalCorrelation)),
+            (VOXKILN_METRIC_MI, Some(Metric::MutualInformation)),
+        ];
+        let methods = [
+            (VOXKILN_DEFORMATION_ELASTIC, Method::Elastic),
+            (VOXKILN_DEFORMATION_GRADIENT_FLOW, Method::GradientFlow),
+        ];
+        let presets = [
+            (VOXKILN_PRESET_SAME_SUBJECT, Preset::SameSubject),
+            (VOXKILN_PRESET_INTER_SUBJECT, Preset::InterSubject),
+        ];
+        Ok(registration::Options {
+            model: choice("model", self.model, &models)?,
+            metric: choice("metric", self.metric, &metrics)?,
+            method: choice("deformation", self.deformation, &methods)?,
+            preset: choice("preset", self.preset, &presets)?,
+            smoothness: self.smoothness,
+            search: self.search != 0,
+        })
+    }
+}
+
+/// How far a registration has come.
+#[repr(C)]
+pub struct voxkiln_registration_report {
+    /// The metric at the given start. Lower is better. It is 0 if the images do not overlap there.
+    pub metric_before: f64,
+    /// The metric under the current transform.
+    pub metric_after: f64,
+    /// The share of the fixed image's samples that lands on the moving image.
+    pub overlap: f64,
+    /// The least Jacobian determinant, as of the last finished level.
+    pub least_jacobian: f64,
+    /// Evaluations of the metric, over all levels.
+    pub iterations: u32,
+    /// Whether the last level met its tolerance before its limit of iterations.
+    pub converged: i32,
+}
+
+/// Sets the defaults. `size` is `sizeof *options`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_registration_options_init(
+    options: *mut voxkiln_registration_options,
+    size: usize,
+) -> voxkiln_status {
+    // SAFETY: the host gives the size of its struct.
+    boundary(|| unsafe { init_options(options, size) })
+}
+
+/// Prepares a fixed image for any number of moving ones. Only voxels count that are finite, and
+/// where `mask` is not zero. The mask may have its own grid. It and `options` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_registration_create(
+    fixed: Option<&voxkiln_image>,
+    mask: Option<&voxkiln_image>,
+    options: *const voxkiln_registration_options,
+    registration: Option<&mut MaybeUninit<*mut voxkiln_registration>>,
+) -> voxkiln_status {
+    boundary(|| {
+        put_handle(registration, "registration", || {
+            // SAFETY: the host's options are valid.
+            let options = unsafe { read_options(options) }?.checked()?;
+            let reference =
+                Reference::new(&required(fixed, "fixed")?.0, mask.map(|mask| &mask.0), &options)?;
+            Ok(voxkiln_registration(Mutex::new(Pair { reference, current: None })))
+        })
+    })
+}
+
+/// Frees a context. Null is ignored.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_registration_destroy(registration: Option<Box<voxkiln_registration>>) {
+    destroy(registration);
+}
+
+/// Begins with a moving image. `mask` may be null. `initial` is 16 numbers, row by row, or null to
+/// start from where the geometries place the images.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_registration_start(
+    registration: *mut voxkiln_registration,
+    moving: Option<&voxkiln_image>,
+    mask: Option<&voxkiln_image>,
+    initial: *const f64,
+) -> voxkiln_status {
+    boundary(|| {
+        // SAFETY: the host's handle is alive, and its matrix has 16 numbers.
+        let (mut pair, initial) =
+            unsafe { (lock(registration)?, optional_matrix(initial, "initial")?) };
+        pair.current = Some(pair.reference.start(
+            &required(moving, "moving")?.0,
+            mask.map(|mask| &mask.0),
+            initial,
+        )?);
+        Ok(())
+    })
+}
+
+/// Runs on. It fails with `VOXKILN_ERROR_NO_RESULT` if the images end up matching no better than by
+/// chance. `finished` says whether any step is left. It and `options` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_registration_run(
+    registration: *mut voxkiln_registration,
+    options: *const voxkiln_run_options,
+    finished: Option<&mut MaybeUninit<i32>>,
+) -> voxkiln_status {
+    boundary(|| {
+        // SAFETY: the host's handle is alive.
+        let mut pair = unsafe { lock(registration) }?;
+        pair.started()?.require_sound()?;
+        // SAFETY: the host's options are valid.
+        unsafe { run(pair.started()?, options, finished) }
+    })
+}
+
+/// Makes a copy of the transform so far.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_registration_get_transform(
+    registration: *const voxkiln_registration,
+    transform: Option<&mut MaybeUninit<*mut voxkiln_transform>>,
+) -> voxkiln_status {
+    // SAFETY: the host's handle is alive.
+    boundary(|| {
+        put_handle(transform, "transform", || {
+            unsafe { lock(registration) }?.started()?.transform().map(voxkiln_transform)
+        })
+    })
+}
+
+/// Measures the transform so far. `size` is `sizeof *report`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_registration_get_report(
+    registration: *const voxkiln_registration,
+    report: *mut voxkiln_registration_report,
+    size: usize,
+) -> voxkiln_status {
+    let measure = || {
+        // SAFETY: the host's handle is alive.
+        let report = unsafe { lock(registration) }?.started()?.report()?;
+        let registration::Report {
+            metric_before,
+            metric_after,
+            overlap,
+            least_jacobian,
+            iterations,
+            converged,
+        } = report;
+        Ok(voxkiln_registration_report {
+            metric_before,
+            metric_after,
+            overlap,
+            least_jacobian,
+            iterations,
+            converged: converged.into(),
+        })
+    };
+    // SAFETY: the host gives the size of its struct.
+    boundary(|| unsafe { put_struct(report, size, "report", measure) })
+}

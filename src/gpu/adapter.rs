@@ -1,0 +1,158 @@
+//! Lists the machine's Vulkan devices, ranks them, and picks one.
+
+use ash::vk;
+
+use super::instance::{INSTALL_DRIVER, Instance};
+use crate::{Error, Result};
+
+/// Bytes of shared memory that a workgroup may use on every device that we accept.
+const SHARED_MEMORY: u32 = 32 * 1024;
+/// Drivers compute an offset from a device address in 32 bits.
+const LARGEST_OFFSET: u64 = u32::MAX as u64;
+
+/// What a device is. Better kinds come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    /// A GPU with its own memory.
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// A virtual GPU, or one of an unknown kind.
+    Other,
+    /// A driver that runs shaders on the CPU.
+    Software,
+}
+
+/// A device as users see it.
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    /// The position in [`list_devices`].
+    pub index: usize,
+    /// The driver's name for the device.
+    pub name: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// What the device is.
+    pub kind: DeviceKind,
+    /// The size of its largest memory heap, in bytes.
+    pub memory: u64,
+}
+
+/// The devices that can run Voxkiln, best first.
+pub fn list_devices() -> Result<Vec<DeviceInfo>> {
+    let adapters = Adapter::usable(&Instance::new(false)?)?;
+    Ok(adapters.into_iter().map(|adapter| adapter.info).collect())
+}
+
+pub(super) struct Adapter {
+    pub info: DeviceInfo,
+    pub raw: vk::PhysicalDevice,
+    pub queue_family: u32,
+    pub largest_buffer: u64,
+    /// Nanoseconds in a timestamp's tick.
+    pub timestamp_period: f64,
+    pub timestamp_bits: u32,
+}
+
+impl Adapter {
+    /// The device with the index or the part of a name in `selector`, or in `VOXKILN_DEVICE`, or
+    /// else the best one.
+    pub fn choose(instance: &Instance, selector: Option<&str>) -> Result<Self> {
+        let variable = std::env::var("VOXKILN_DEVICE").unwrap_or_default();
+        let selector = selector.filter(|selector| !selector.is_empty()).unwrap_or(&variable);
+        let mut adapters = Self::usable(instance)?;
+        let named =
+            |adapter: &Self| adapter.info.name.to_lowercase().contains(&selector.to_lowercase());
+        let index = selector.parse().ok().filter(|&index| index < adapters.len());
+        // "4090" is part of a name, but "1" must not find a 1 in one.
+        let index =
+            index.or_else(|| adapters.iter().position(named).filter(|_| selector.len() != 1));
+        index.map(|index| adapters.swap_remove(index)).ok_or_else(|| {
+            let names =
+                adapters.iter().map(|Self { info, .. }| format!("{}: {}", info.index, info.name));
+            let names = names.collect::<Vec<_>>().join("; ");
+            Error::NoDevice(format!("no device matches \"{selector}\"; the devices are {names}"))
+        })
+    }
+
+    fn usable(instance: &Instance) -> Result<Vec<Self>> {
+        // SAFETY: the instance is alive. Loaders fail here when no driver has a device.
+        let devices = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
+        let (mut adapters, mut reasons) = (Vec::new(), String::new());
+        for device in devices {
+            match Self::inspect(&instance.raw, device) {
+                Ok(adapter) => adapters.push(adapter),
+                Err(reason) => {
+                    log::warn!("{reason}");
+                    reasons += &format!("{reason}; ");
+                }
+            }
+        }
+        if adapters.is_empty() {
+            return Err(Error::NoDevice(format!("no usable device: {reasons}{INSTALL_DRIVER}")));
+        }
+        adapters.sort_by_key(|Self { info, .. }| (info.kind, std::cmp::Reverse(info.memory)));
+        for (index, adapter) in adapters.iter_mut().enumerate() {
+            adapter.info.index = index;
+        }
+        Ok(adapters)
+    }
+
+    /// Describes a device, or says why it cannot be used.
+    fn inspect(
+        instance: &ash::Instance,
+        raw: vk::PhysicalDevice,
+    ) -> std::result::Result<Self, String> {
+        // SAFETY: `raw` came from this instance.
+        let (properties, families, memory) = unsafe {
+            (
+                instance.get_physical_device_properties(raw),
+                instance.get_physical_device_queue_family_properties(raw),
+                instance.get_physical_device_memory_properties(raw),
+            )
+        };
+        let name = properties.device_name_as_c_str().unwrap_or_default().to_string_lossy();
+        let needs =
+            |holds: bool, what: &str| holds.then_some(()).ok_or(format!("{name} lacks {what}"));
+        needs(properties.api_version >= vk::API_VERSION_1_2, "Vulkan 1.2")?;
+
+        let mut features = vk::PhysicalDeviceVulkan12Features::default();
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut allocation = vk::PhysicalDeviceMaintenance3Properties::default();
+        // SAFETY: as above, and the device has Vulkan 1.2, which these structs belong to.
+        unsafe {
+            let mut chain = vk::PhysicalDeviceFeatures2::default().push_next(&mut features);
+            instance.get_physical_device_features2(raw, &mut chain);
+            let chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+            instance.get_physical_device_properties2(raw, &mut chain.push_next(&mut allocation));
+        }
+        let limits = &properties.limits;
+        needs(features.buffer_device_address == vk::TRUE, "buffer device addresses")?;
+        needs(limits.max_compute_shared_memory_size >= SHARED_MEMORY, "32 KB of shared memory")?;
+        let computes = |family: &vk::QueueFamilyProperties| {
+            family.queue_flags.contains(vk::QueueFlags::COMPUTE)
+        };
+        let family = families.iter().position(computes);
+        let family = family.ok_or(format!("{name} lacks a compute queue"))?;
+
+        let kind = match properties.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,
+            vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::Integrated,
+            vk::PhysicalDeviceType::CPU => DeviceKind::Software,
+            _ => DeviceKind::Other,
+        };
+        let driver = [driver.driver_name_as_c_str(), driver.driver_info_as_c_str()];
+        let driver = driver.map(|text| text.unwrap_or_default().to_string_lossy()).join(" ");
+        let heaps = memory.memory_heaps_as_slice().iter();
+        let heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let memory = heaps.map(|heap| heap.size).max().unwrap_or(0);
+        Ok(Self {
+            info: DeviceInfo { index: 0, name: name.into_owned(), driver, kind, memory },
+            raw,
+            queue_family: family as u32,
+            largest_buffer: allocation.max_memory_allocation_size.min(LARGEST_OFFSET),
+            timestamp_period: limits.timestamp_period.into(),
+            timestamp_bits: families[family].timestamp_valid_bits,
+        })
+    }
+}

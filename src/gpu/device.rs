@@ -1,0 +1,141 @@
+//! A logical device, and what all its users share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ash::{khr::portability_subset, vk};
+use parking_lot::Mutex;
+
+use super::adapter::{Adapter, DeviceInfo};
+use super::commands::Commands;
+use super::instance::{Instance, offers};
+use super::memory::{Heap, MemoryUsage};
+use super::pipelines::Pipelines;
+use super::profile::{KernelTime, Profile};
+use crate::{Error, Result};
+
+/// How to make a [`Device`].
+#[derive(Clone, Debug, Default)]
+pub struct DeviceOptions {
+    /// An index into the list of devices, or part of a name. `VOXKILN_DEVICE` is the default.
+    pub selector: Option<String>,
+    /// Time every kernel.
+    pub profile: bool,
+    /// Run under the Khronos validation layer, and fail on its first message.
+    pub validate: bool,
+}
+
+/// A device that threads can share. Clones refer to the same device.
+#[derive(Clone)]
+pub struct Device(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    /// Command buffers that no stream is using.
+    pub idle: Mutex<Vec<Commands>>,
+    pub pipelines: Pipelines,
+    pub profile: Option<Profile>,
+    pub heap: Arc<Heap>,
+    pub core: Arc<Core>,
+}
+
+impl Device {
+    /// Opens a device.
+    pub fn new(options: &DeviceOptions) -> Result<Self> {
+        let instance = Instance::new(options.validate)?;
+        let adapter = Adapter::choose(&instance, options.selector.as_deref())?;
+        log::info!("using {} ({})", adapter.info.name, adapter.info.driver);
+        let profile = options.profile.then(|| Profile::new(&adapter)).transpose()?;
+        let core = Arc::new(Core::new(instance, adapter)?);
+        let (pipelines, heap) = (Pipelines::new(&core)?, Heap::new(&core)?);
+        Ok(Self(Arc::new(Shared { idle: Mutex::default(), pipelines, profile, heap, core })))
+    }
+
+    /// Which device this is.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.core.adapter.info
+    }
+
+    /// The bytes in this device's buffers. The peak starts again from the present with each call.
+    pub fn take_memory_usage(&self) -> MemoryUsage {
+        self.0.heap.take_usage()
+    }
+
+    /// The time in each kernel since the last call, longest first; `None` without profiling.
+    pub fn take_profile(&self) -> Option<Vec<KernelTime>> {
+        self.0.profile.as_ref().map(Profile::take)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// The Vulkan device and its queue. Every Vulkan object holds it, so it is destroyed last.
+pub(super) struct Core {
+    pub raw: ash::Device,
+    pub adapter: Adapter,
+    pub instance: Instance,
+    queue: Mutex<vk::Queue>,
+    lost: AtomicBool,
+}
+
+impl Core {
+    fn new(instance: Instance, adapter: Adapter) -> Result<Self> {
+        // SAFETY: the adapter came from this instance.
+        let offered = unsafe { instance.raw.enumerate_device_extension_properties(adapter.raw) }?;
+        // A device that offers the portability subset (MoltenVK) must have it enabled.
+        let subset = offers(&offered, portability_subset::NAME);
+        let extensions = Vec::from_iter(subset.then_some(portability_subset::NAME.as_ptr()));
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(adapter.queue_family)
+            .queue_priorities(&[0.5])];
+        let mut features = vk::PhysicalDeviceVulkan12Features::default()
+            .buffer_device_address(true)
+            .uniform_buffer_standard_layout(true);
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .push_next(&mut features);
+        // SAFETY: the adapter has this queue family and device addresses, and Vulkan 1.2 makes
+        // the standard layout mandatory.
+        let (raw, queue) = unsafe {
+            let raw = instance.raw.create_device(adapter.raw, &info, None)?;
+            let queue = raw.get_device_queue(adapter.queue_family, 0);
+            (raw, queue)
+        };
+        Ok(Self { raw, adapter, instance, queue: Mutex::new(queue), lost: AtomicBool::new(false) })
+    }
+
+    /// Runs a command buffer and waits for it.
+    ///
+    /// # Safety
+    /// `commands` is executable, all that it refers to is alive, and `fence` is not in use.
+    pub unsafe fn execute(&self, commands: vk::CommandBuffer, fence: vk::Fence) -> Result<()> {
+        if self.lost.load(Ordering::Relaxed) {
+            return Err(Error::DeviceLost);
+        }
+        let commands = [commands];
+        let submits = [vk::SubmitInfo::default().command_buffers(&commands)];
+        // SAFETY: the caller vouches for the arguments, and the lock guards the queue.
+        let submitted = unsafe {
+            self.raw.reset_fences(&[fence])?;
+            self.raw.queue_submit(*self.queue.lock(), &submits, fence)
+        };
+        // SAFETY: the fence was just submitted.
+        let wait = |()| unsafe { self.raw.wait_for_fences(&[fence], true, u64::MAX) };
+        // After a failed wait nobody knows what the device is doing, which is as good as lost.
+        let result = submitted.map(wait).and_then(|r| r.or(Err(vk::Result::ERROR_DEVICE_LOST)));
+        self.lost.fetch_or(result == Err(vk::Result::ERROR_DEVICE_LOST), Ordering::Relaxed);
+        result?;
+        self.instance.check()
+    }
+}
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        // SAFETY: every submission was waited for, and every child held this `Core`.
+        unsafe { self.raw.destroy_device(None) };
+    }
+}

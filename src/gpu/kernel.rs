@@ -1,0 +1,40 @@
+//! What `build.rs` implements for each shader.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::Ptr;
+use super::memory::Memory;
+
+/// A shader with its specialisation constants and its parameters.
+pub(crate) trait Kernel {
+    const NAME: &'static str;
+    const SPIRV: &'static [u8];
+    const GROUP_SIZE: [u32; 3];
+    /// The size of the uniform block in bytes.
+    const BLOCK_SIZE: usize;
+
+    /// The id and the value of each specialisation constant.
+    fn constants(&self) -> Vec<(u32, u32)>;
+
+    fn encode(&self, block: &mut Block);
+}
+
+/// A uniform block that is being filled.
+pub(crate) struct Block<'a> {
+    pub(super) bytes: &'a mut [u8],
+    /// The buffers that must outlive the submission.
+    pub(super) held: &'a mut Vec<Arc<Memory>>,
+}
+
+impl Block<'_> {
+    pub fn value<T: Pod>(&mut self, offset: usize, value: &T) {
+        self.bytes[offset..][..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(value));
+    }
+
+    pub fn pointer(&mut self, offset: usize, pointer: &Ptr) {
+        self.value(offset, &(pointer.memory.map_or(0, |memory| memory.address) + pointer.offset));
+        self.held.extend(pointer.memory.cloned());
+    }
+}

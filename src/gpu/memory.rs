@@ -1,0 +1,137 @@
+//! Vulkan buffers and the memory behind them.
+
+use std::sync::Arc;
+
+use ash::vk;
+use gpu_allocator::vulkan::{
+    Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
+};
+use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
+use parking_lot::Mutex;
+
+use super::device::Core;
+use crate::error::require;
+use crate::{Error, Result};
+
+/// Shaders read up to a `vec4` at a time, so buffers start and end on multiples of this.
+const ALIGNMENT: u64 = 16;
+const MIB: u64 = 1 << 20;
+
+/// Bytes in a device's buffers, without the fixed space for staging and parameters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MemoryUsage {
+    /// Now.
+    pub current: u64,
+    /// At most.
+    pub peak: u64,
+}
+
+pub(super) struct Heap {
+    // Declared before `core`, because it frees its blocks through the device.
+    allocator: Mutex<Allocator>,
+    usage: Mutex<MemoryUsage>,
+    core: Arc<Core>,
+}
+
+impl Heap {
+    pub fn new(core: &Arc<Core>) -> Result<Arc<Self>> {
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: core.instance.raw.clone(),
+            device: core.raw.clone(),
+            physical_device: core.adapter.raw,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: AllocationSizes::new(256 * MIB, 64 * MIB),
+        });
+        let allocator = Mutex::new(allocator.map_err(|error| Error::Internal(error.to_string()))?);
+        Ok(Arc::new(Self { allocator, usage: Mutex::default(), core: core.clone() }))
+    }
+
+    pub fn take_usage(&self) -> MemoryUsage {
+        let mut usage = self.usage.lock();
+        let restarted = MemoryUsage { peak: usage.current, ..*usage };
+        std::mem::replace(&mut usage, restarted)
+    }
+}
+
+/// A buffer with memory bound to it.
+pub(super) struct Memory {
+    pub raw: vk::Buffer,
+    pub address: u64,
+    allocation: Allocation,
+    /// The bytes that count towards [`MemoryUsage`].
+    counted: u64,
+    heap: Arc<Heap>,
+}
+
+impl Memory {
+    pub fn new(heap: &Arc<Heap>, bytes: u64, location: MemoryLocation) -> Result<Self> {
+        use vk::BufferUsageFlags as Usage;
+        let Core { raw: device, adapter, .. } = &*heap.core;
+        let limit = adapter.largest_buffer;
+        require!(
+            bytes <= limit,
+            "the job needs a buffer of {bytes} bytes; this device allows {limit}"
+        );
+        let size = bytes.max(1).next_multiple_of(ALIGNMENT);
+        let mut usage =
+            Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::INDIRECT_BUFFER;
+        usage |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        if location == MemoryLocation::CpuToGpu {
+            usage |= Usage::UNIFORM_BUFFER;
+        }
+        let info = vk::BufferCreateInfo::default().size(size).usage(usage);
+        // SAFETY: the size is not zero, and device addresses are enabled.
+        let raw = unsafe { device.create_buffer(&info, None) }?;
+        let allocation = Allocation::default();
+        let mut memory = Self { raw, address: 0, allocation, counted: 0, heap: heap.clone() };
+
+        // SAFETY: the buffer was just made on this device.
+        let needs = unsafe { device.get_buffer_memory_requirements(raw) };
+        let allocation = heap.allocator.lock().allocate(&AllocationCreateDesc {
+            name: "voxkiln",
+            requirements: needs.alignment(needs.alignment.max(ALIGNMENT)),
+            location,
+            linear: true,
+            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        });
+        memory.allocation = allocation.map_err(|error| match error {
+            AllocationError::OutOfMemory => {
+                Error::OutOfMemory(format!("{} cannot hold {size} more bytes", adapter.info.name))
+            }
+            _ => Error::Internal(error.to_string()),
+        })?;
+        // SAFETY: the allocation meets the buffer's requirements, and nothing else is bound to it.
+        memory.address = unsafe {
+            device.bind_buffer_memory(
+                raw,
+                memory.allocation.memory(),
+                memory.allocation.offset(),
+            )?;
+            device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
+        };
+        if location == MemoryLocation::GpuOnly {
+            memory.counted = size;
+            let mut usage = heap.usage.lock();
+            usage.current += size;
+            usage.peak = usage.peak.max(usage.current);
+        }
+        Ok(memory)
+    }
+
+    /// The host's view of memory that is not `GpuOnly`. It is coherent.
+    pub fn mapped(&mut self) -> &mut [u8] {
+        self.allocation.mapped_slice_mut().expect("host-visible memory is mapped")
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: a stream holds every buffer that it has recorded until the device is done.
+        unsafe { self.heap.core.raw.destroy_buffer(self.raw, None) };
+        self.heap.usage.lock().current -= self.counted;
+        if let Err(error) = self.heap.allocator.lock().free(std::mem::take(&mut self.allocation)) {
+            log::error!("device memory was not freed: {error}");
+        }
+    }
+}

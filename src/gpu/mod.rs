@@ -1,0 +1,45 @@
+//! The only code that touches Vulkan: devices, memory, kernels and submission.
+//!
+//! Algorithms make [`Buffer`]s, and record kernels on a [`Stream`]. A kernel reaches buffers by
+//! device address, and reads its parameters from one uniform block.
+
+mod adapter;
+mod buffer;
+mod commands;
+mod device;
+mod instance;
+mod kernel;
+mod memory;
+mod pipelines;
+mod profile;
+mod reduce;
+mod scan;
+mod sort;
+mod stream;
+mod transfer;
+
+pub use adapter::{DeviceInfo, DeviceKind, list_devices};
+pub use buffer::Buffer;
+pub(crate) use buffer::Ptr;
+pub use device::{Device, DeviceOptions};
+pub(crate) use kernel::{Block, Kernel};
+pub use memory::MemoryUsage;
+pub use profile::KernelTime;
+pub(crate) use reduce::Partials;
+pub(crate) use stream::Stream;
+
+use ash::vk;
+
+use crate::Error;
+
+impl From<vk::Result> for Error {
+    fn from(result: vk::Result) -> Self {
+        match result {
+            vk::Result::ERROR_DEVICE_LOST => Self::DeviceLost,
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
+                Self::OutOfMemory(result.to_string())
+            }
+            _ => Self::Internal(format!("Vulkan returned {result:?}")),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Registration, level-set segmentation and NUFFT reconstruction on Vulkan compute.
+//!
+//! The product is the C API in `include/voxkiln.h`. The Rust modules are public for the tests.
+
+mod error;
+mod ffi;
+pub mod gpu;
+pub mod image;
+mod job;
+pub mod nufft;
+pub mod reconstruction;
+pub mod registration;
+pub mod segmentation;
+mod shaders;
+
+pub use error::{Error, Result};
+pub use job::Job;
+
+pub(crate) fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(format!("T_{name}")).map_or(default, |v| v.parse().unwrap())
+}

@@ -1,0 +1,78 @@
+//! Conjugate gradients on `AᴴA x = Aᴴy`. With coil maps this is CG-SENSE (Pruessmann et al. 2001).
+
+use std::mem::offset_of;
+
+use bytemuck::Zeroable;
+
+use super::problem::{Problem, scaled};
+use crate::Result;
+use crate::gpu::{Buffer, Partials, Stream};
+use crate::nufft::Complex;
+use crate::shaders::CgState;
+use crate::shaders::reconstruction::{CgDecide, CgLength, CgStep, CgTurn, Products};
+
+pub(super) struct ConjugateGradients {
+    pub image: Buffer<Complex>,
+    residual: Buffer<Complex>,
+    direction: Buffer<Complex>,
+    /// `AᴴA direction`.
+    product: Buffer<Complex>,
+    partials: Partials,
+    state: Buffer<CgState>,
+    /// The state after the last submission.
+    pub seen: CgState,
+    tolerance: f64,
+}
+
+impl ConjugateGradients {
+    /// Starts from a black image. It stops once the residual has fallen by `tolerance`.
+    pub fn new(stream: &mut Stream, problem: &mut Problem, tolerance: f64) -> Result<Self> {
+        let (image, residual) = (problem.image()?, problem.back_projection(stream)?);
+        stream.fill(&image, 0)?;
+        let seen = CgState { running: 1, ..Zeroable::zeroed() };
+        Ok(Self {
+            image,
+            direction: scaled(stream, &residual, 1.0, None)?,
+            residual,
+            product: problem.image()?,
+            partials: Partials::new(problem.device(), problem.voxels())?,
+            state: stream.constant(&[seen])?,
+            seen,
+            tolerance,
+        })
+    }
+
+    pub fn iterate(
+        &mut self,
+        stream: &mut Stream,
+        problem: &mut Problem,
+        iterations: u32,
+    ) -> Result<()> {
+        for _ in 0..iterations {
+            let running = self.state.member(offset_of!(CgState, running));
+            stream.when(running, |stream| self.record_iteration(stream, problem))?;
+        }
+        self.seen = stream.get(&self.state)?;
+        Ok(())
+    }
+
+    fn record_iteration(&self, stream: &mut Stream, problem: &mut Problem) -> Result<()> {
+        let [image, residual, direction, product] =
+            [&self.image, &self.residual, &self.direction, &self.product].map(Buffer::ptr);
+        let (partials, state) = (self.partials.ptr(), self.state.ptr());
+        let (count, groups) = (problem.voxels(), self.partials.count());
+
+        problem.operator.record_normal(stream, &self.direction, &self.product)?;
+        stream.reduce(&self.partials, &Products { a: direction, b: product, partials, count })?;
+        stream.groups(1, &CgLength { partials, state, count: groups })?;
+        stream.reduce(
+            &self.partials,
+            &CgStep { image, residual, direction, product, partials, state, count },
+        )?;
+        stream.groups(
+            1,
+            &CgDecide { partials, state, count: groups, tolerance: self.tolerance as f32 },
+        )?;
+        stream.each(count, &CgTurn { residual, direction, state, count })
+    }
+}

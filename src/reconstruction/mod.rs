@@ -1,0 +1,200 @@
+//! Images from non-Cartesian k-space: gridding, CG-SENSE, and total variation.
+
+mod cg;
+mod problem;
+mod tv;
+
+use cg::ConjugateGradients;
+use problem::{Problem, greatest, scaled};
+use tv::TotalVariation;
+
+use crate::error::require;
+use crate::gpu::{Buffer, Device};
+use crate::nufft::{Complex, Nufft};
+use crate::{Error, Job, Result};
+
+/// The iterations of the least-squares fit that total variation starts from.
+const FIT_ITERATIONS: u32 = 12;
+/// Beyond this fall of its residual, that fit would only follow rounding errors.
+const FIT_TOLERANCE: f64 = 1e-5;
+
+/// How to find the image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// The density-compensated adjoint.
+    Gridding,
+    /// Least squares by conjugate gradients.
+    ConjugateGradients,
+    /// The least total variation that fits the data to within its noise.
+    TotalVariation,
+}
+
+/// A method and its settings. `None` takes the method's default.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// How to find the image.
+    pub method: Method,
+    /// The most iterations.
+    pub max_iterations: Option<u32>,
+    /// Where to stop: the fall of CG's residual, or TV's relative change in one iteration.
+    pub tolerance: Option<f64>,
+    /// For TV, the noise's standard deviation in a complex sample. `None` estimates it.
+    pub noise: Option<f64>,
+    /// For TV with estimated noise, more than 1 smooths more and less than 1 less.
+    pub regularisation: f64,
+}
+
+impl Options {
+    /// A method with its defaults.
+    pub fn new(method: Method) -> Self {
+        Self { method, max_iterations: None, tolerance: None, noise: None, regularisation: 1.0 }
+    }
+
+    fn max_iterations(&self) -> u32 {
+        self.max_iterations.unwrap_or(if self.method == Method::TotalVariation { 200 } else { 30 })
+    }
+
+    fn tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(if self.method == Method::TotalVariation { 3e-4 } else { 2e-3 })
+    }
+
+    fn check(&self) -> Result<()> {
+        let (tolerance, noise) = (self.tolerance(), self.noise.unwrap_or(0.0));
+        require!((0.0..1.0).contains(&tolerance), "tolerance: {tolerance} is not between 0 and 1");
+        for (name, value) in [("noise", noise), ("regularisation", self.regularisation)] {
+            require!(
+                value >= 0.0 && value.is_finite(),
+                "{name}: {value} is negative or not finite"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// How far a reconstruction has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Report {
+    /// The method's own iterations, without those of the fit that TV starts from.
+    pub iterations: u32,
+    /// Whether the tolerance was met.
+    pub converged: bool,
+    /// The noise level that TV works with, once it is known.
+    pub noise: Option<f64>,
+}
+
+/// One image on its way out of k-space.
+pub struct Reconstruction {
+    problem: Problem,
+    options: Options,
+    solver: Solver,
+}
+
+enum Solver {
+    Gridded(Buffer<Complex>),
+    Cg(ConjugateGradients),
+    Tv(TotalVariation),
+}
+
+impl Reconstruction {
+    /// Prepares `kspace`, which holds the samples of one coil after another.
+    ///
+    /// The operator's weights, if it has any, replace the root of the density compensation. Its
+    /// maps, if it has none, are estimated.
+    pub fn new(nufft: &Nufft, kspace: &Buffer<Complex>, options: &Options) -> Result<Self> {
+        options.check()?;
+        // A lone sample may fill the gap around it in gridding. In a solver it would set ‖A‖.
+        let largest_area = if options.method == Method::Gridding { f32::MAX } else { 1.0 };
+        let is_tv = options.method == Method::TotalVariation;
+        let mut problem = Problem::new(nufft, kspace, largest_area, is_tv)?;
+        let mut stream = nufft.device().stream()?;
+        let solver = match options.method {
+            Method::Gridding => Solver::Gridded(problem.gridding(&mut stream)?),
+            Method::ConjugateGradients => {
+                problem.operator.prepare_normal(&mut stream, Some(options.max_iterations() / 2))?;
+                Solver::Cg(ConjugateGradients::new(&mut stream, &mut problem, options.tolerance())?)
+            }
+            Method::TotalVariation => {
+                Solver::Cg(ConjugateGradients::new(&mut stream, &mut problem, FIT_TOLERANCE)?)
+            }
+        };
+        stream.finish()?;
+        Ok(Self { problem, options: *options, solver })
+    }
+
+    /// The device that the reconstruction is on.
+    pub fn device(&self) -> &Device {
+        self.problem.device()
+    }
+
+    /// The image so far, on the scale of the forward transform.
+    pub fn image(&self) -> Result<Buffer<Complex>> {
+        let image = match &self.solver {
+            Solver::Gridded(image) => image,
+            Solver::Cg(cg) => &cg.image,
+            Solver::Tv(tv) => &tv.image,
+        };
+        let mut stream = self.problem.device().stream()?;
+        let image = scaled(&mut stream, image, self.problem.image_unit, None)?;
+        if greatest(&mut stream, &image)?.is_none() {
+            return Err(Error::NoResult("the image is too large for 32-bit floats".into()));
+        }
+        Ok(image)
+    }
+
+    /// The coil maps in use, given or estimated. Given ones may be rescaled by a power of two.
+    pub fn coil_maps(&self) -> Result<Buffer<Complex>> {
+        let maps = self.problem.operator.maps();
+        self.problem.device().duplicate(maps.ok_or(Error::State("one coil has no maps".into()))?)
+    }
+
+    /// How far the reconstruction has come.
+    pub fn report(&self) -> Report {
+        let (iterations, running, noise) = match &self.solver {
+            Solver::Gridded(_) => (0, 0, None),
+            Solver::Cg(_) if self.options.method == Method::TotalVariation => (0, 1, None),
+            Solver::Cg(cg) => (cg.seen.iterations, cg.seen.running, None),
+            Solver::Tv(tv) => (tv.seen.iterations, tv.seen.running, Some(tv.noise)),
+        };
+        Report { iterations, converged: running == 0, noise }
+    }
+}
+
+impl Job for Reconstruction {
+    fn advance(&mut self, steps: u32) -> Result<u32> {
+        let mut stream = self.problem.device().stream()?;
+        let (problem, most) = (&mut self.problem, self.options.max_iterations());
+        match &mut self.solver {
+            Solver::Gridded(_) => Ok(0),
+            Solver::Cg(cg) => {
+                let (before, is_fit) =
+                    (cg.seen.iterations, self.options.method == Method::TotalVariation);
+                let most = if is_fit { FIT_ITERATIONS } else { most };
+                cg.iterate(&mut stream, problem, steps.min(most - before))?;
+                let taken = cg.seen.iterations - before;
+                if is_fit && (cg.seen.running == 0 || cg.seen.iterations == most) {
+                    self.solver =
+                        Solver::Tv(TotalVariation::new(&mut stream, problem, cg, &self.options)?);
+                }
+                Ok(taken)
+            }
+            Solver::Tv(tv) => {
+                let before = tv.seen.iterations;
+                tv.iterate(&mut stream, problem, steps.min(most - before))?;
+                Ok(tv.seen.iterations - before)
+            }
+        }
+    }
+
+    fn longest_batch(&self) -> u32 {
+        16
+    }
+
+    fn finished(&self) -> bool {
+        let report = self.report();
+        report.converged || report.iterations >= self.options.max_iterations()
+    }
+
+    fn fraction(&self) -> f64 {
+        f64::from(self.report().iterations) / f64::from(self.options.max_iterations())
+    }
+}

@@ -1,0 +1,294 @@
+//! Grows a region from seeds, by the monotone [`fill`] or by the [`level_set`].
+//!
+//! Both move a [`front`] at a [`speed`] that is worked out only where the front goes, and both end
+//! by themselves, when their active set is empty.
+
+mod fill;
+mod front;
+mod level_set;
+mod request;
+mod results;
+mod seeds;
+mod speed;
+
+pub use request::{MAX_SEEDS, Method, Request, Seed, Speed};
+pub use results::Bounds;
+
+use fill::Fill;
+use front::Front;
+use level_set::LevelSet;
+use seeds::Seeds;
+use speed::Controls;
+
+use crate::gpu::{Buffer, Stream};
+use crate::image::{Image, VoxelType};
+use crate::{Error, Job, Result};
+
+/// `RECENT_STEPS` in `active.glsl`.
+const RECENT_STEPS: u32 = 128;
+
+/// How far a segmentation has come.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The size of the active set now, which is 0 at the end.
+    pub active: u32,
+    /// Voxels in the mask.
+    pub voxels: u32,
+    /// Their volume in world units, or in 2D their area.
+    pub volume: f64,
+    /// The box around them.
+    pub bounds: Bounds,
+    /// The window in use, given or estimated.
+    pub window: Option<[f64; 2]>,
+}
+
+/// One image on the device, segmented again with each request.
+pub struct Segmentation {
+    image: Image,
+    /// The least and the greatest finite voxel.
+    extremes: [f64; 2],
+    front: Option<Front>,
+    run: Option<Run>,
+    /// One bit for each voxel of the mask that the host last took changes for.
+    shown: Option<Buffer<u32>>,
+    /// The box outside which that mask is empty.
+    shown_bounds: Bounds,
+}
+
+struct Run {
+    request: Request,
+    controls: Controls,
+    seeds: Seeds,
+    rule: Rule,
+    window: Option<[f64; 2]>,
+    history: Vec<u32>,
+    /// `Some` at the end.
+    failed_seeds: Option<Vec<u32>>,
+}
+
+enum Rule {
+    Fill(Fill),
+    LevelSet(LevelSet),
+}
+
+impl Segmentation {
+    /// Nothing is inside yet.
+    pub fn new(image: &Image) -> Result<Self> {
+        let extremes = speed::extremes(image)?;
+        Ok(Self {
+            image: image.clone(),
+            extremes,
+            front: None,
+            run: None,
+            shown: None,
+            shown_bounds: Bounds::default(),
+        })
+    }
+
+    /// Forgets the last result, and plants the seeds. A request that is refused changes nothing.
+    pub fn start(&mut self, request: &Request) -> Result<()> {
+        let image = self.image.clone();
+        request.check(&image)?;
+        let lattice = front::lattice_for(image.geometry(), request)?;
+        let mut controls = Controls::new(&image, request)?;
+        let seeds = Seeds::new(&image, &lattice, request, controls.click_radius)?;
+        let stream = &mut image.device().stream()?;
+        let window = match request.speed {
+            Speed::Window(None) => {
+                let around = Seeds::new(&image, &lattice, request, seeds::POLL_RADIUS)?;
+                Some(around.estimate_window(stream, &image, request, lattice)?)
+            }
+            Speed::Window(window) => window,
+            _ => None,
+        };
+        if let Some(window) = window {
+            controls = controls.with_window(&image, self.extremes, window);
+        }
+
+        self.run = None;
+        let mut front =
+            match self.front.take().filter(|front| front.suits(&lattice, request.method)) {
+                Some(mut front) => front.clear(stream).map(|()| front)?,
+                None => Front::new(stream, lattice, request.method)?,
+            };
+        let speeds = controls.kernel(&image, request, &front, &seeds);
+        stream.grid(seeds.groups, &speeds)?;
+        seeds.plant(stream, &image, request, &front)?;
+        let rule = match request.method {
+            Method::Fill => Rule::Fill(Fill::begin(stream, &front, &speeds)?),
+            Method::LevelSet => {
+                Rule::LevelSet(LevelSet::begin(stream, &front, &speeds, controls.curvature_weight)?)
+            }
+        };
+        front.seen = stream.get(&front.state)?;
+        self.front = Some(front);
+        self.run = Some(Run {
+            request: request.clone(),
+            controls,
+            seeds,
+            rule,
+            window,
+            history: Vec::new(),
+            failed_seeds: None,
+        });
+        Ok(())
+    }
+
+    /// Makes everything outside again.
+    pub fn reset(&mut self) -> Result<()> {
+        self.run = None;
+        if let Some(mut front) = self.front.take() {
+            self.image.device().run(|stream| front.clear(stream))?;
+            self.front = Some(front);
+        }
+        Ok(())
+    }
+
+    /// Whether there is a request to run.
+    pub fn is_started(&self) -> bool {
+        self.run.is_some()
+    }
+
+    /// The size of the active set at each step: bricks for the fill, and points for the level set.
+    pub fn history(&self) -> &[u32] {
+        self.run.as_ref().map_or(&[], |run| &run.history)
+    }
+
+    /// At the end, the numbers of the seeds that came to nothing.
+    pub fn failed_seeds(&self) -> &[u32] {
+        self.run.as_ref().and_then(|run| run.failed_seeds.as_deref()).unwrap_or(&[])
+    }
+
+    /// Measures the mask so far.
+    pub fn report(&self) -> Result<Report> {
+        let (Some(run), Some(front)) = (&self.run, &self.front) else {
+            return Ok(Report::default());
+        };
+        let (voxels, bounds) = self
+            .image
+            .device()
+            .run(|stream| results::tally(stream, front, Bounds::touched(front), None))?;
+        let (geometry, axes) = (self.image.geometry(), self.image.geometry().axes());
+        let face = axes.column(0).cross(&axes.column(1));
+        let voxel = if geometry.dimensions() == 2 { face.norm() } else { axes.determinant().abs() };
+        Ok(Report {
+            active: run.active(front),
+            voxels,
+            volume: voxel * f64::from(voxels),
+            bounds,
+            window: run.window,
+        })
+    }
+
+    /// Bytes that are 1 inside and 0 outside, for a box or for the whole image.
+    pub fn mask(&self, bounds: Option<Bounds>) -> Result<Image> {
+        results::export(&self.image, self.front.as_ref(), bounds, VoxelType::U8)
+    }
+
+    /// Floats from −1 outside to 1 inside, whose zero level is the surface between the voxels.
+    pub fn field(&self, bounds: Option<Bounds>) -> Result<Image> {
+        results::export(&self.image, self.front.as_ref(), bounds, VoxelType::F32)
+    }
+
+    /// The box around the voxels of the mask that have changed since the last call.
+    pub fn take_changes(&mut self) -> Result<Bounds> {
+        let Some(front) = &self.front else { return Ok(self.shown_bounds) };
+        let ([width, height, depth], touched) =
+            (self.image.geometry().size(), Bounds::touched(front));
+        let stream = &mut self.image.device().stream()?;
+        let shown = self
+            .shown
+            .clone()
+            .map_or_else(|| stream.zeros((width.div_ceil(32) * height * depth) as usize), Ok)?;
+        let (_, changes) =
+            results::tally(stream, front, touched.union(self.shown_bounds), Some(&shown))?;
+        stream.finish()?;
+        (self.shown, self.shown_bounds) = (Some(shown), touched);
+        Ok(changes)
+    }
+
+    /// Takes the steps, and returns whether they were the last.
+    fn step(
+        image: &Image,
+        front: &mut Front,
+        run: &mut Run,
+        stream: &mut Stream,
+        steps: u32,
+    ) -> Result<bool> {
+        let speeds = run.controls.kernel(image, &run.request, front, &run.seeds);
+        for _ in 0..steps {
+            match &mut run.rule {
+                Rule::Fill(fill) => fill.record_step(stream, front, &speeds)?,
+                Rule::LevelSet(level_set) => level_set.record_step(stream, front, &speeds)?,
+            }
+        }
+        front.seen = stream.get(&front.state)?;
+        let taken = run.history.len() as u32..front.seen.steps;
+        run.history
+            .extend(taken.map(|step| front.seen.recent_counts[(step % RECENT_STEPS) as usize]));
+        if let Rule::Fill(fill) = &mut run.rule
+            && fill.turn(stream, front)?
+        {
+            front.seen = stream.get(&front.state)?;
+        }
+        Ok(run.active(front) == 0)
+    }
+}
+
+impl Run {
+    fn active(&self, front: &Front) -> u32 {
+        match &self.rule {
+            Rule::Fill(fill) => fill.active(front),
+            Rule::LevelSet(_) => LevelSet::active(front),
+        }
+    }
+
+    fn nothing_grew(&self) -> Error {
+        let terms = self.window.map_or("have no speed".into(), |[low, high]| {
+            format!("are outside the window {low} to {high}")
+        });
+        Error::NoResult(format!(
+            "no seed could grow: the voxels around the seeds {terms}, are fenced off, or make a \
+             structure that is thinner than the leak radius or than two voxels"
+        ))
+    }
+}
+
+impl Job for Segmentation {
+    fn advance(&mut self, steps: u32) -> Result<u32> {
+        let stream = &mut self.image.device().stream()?;
+        // They are put back on success alone, as a failed submission leaves them half changed.
+        let (Some(mut front), Some(mut run)) = (self.front.take(), self.run.take()) else {
+            return Ok(0);
+        };
+        let before = run.history.len();
+        let mut result = Ok(());
+        if Self::step(&self.image, &mut front, &mut run, stream, steps)? {
+            let failed = run.seeds.failed(stream, &front, run.request.seeds.len())?;
+            let is_doubtful = failed.len() == run.request.seeds.len();
+            if is_doubtful && results::tally(stream, &front, Bounds::touched(&front), None)?.0 == 0
+            {
+                result = Err(run.nothing_grew());
+            }
+            run.failed_seeds = Some(failed);
+        }
+        let taken = (run.history.len() - before) as u32;
+        (self.front, self.run) = (Some(front), result.is_ok().then_some(run));
+        result.map(|()| taken)
+    }
+
+    fn longest_batch(&self) -> u32 {
+        // The fill ends twice, and each time the rest of a batch is recorded for nothing.
+        if self.front.as_ref().is_some_and(Front::is_level_set) { RECENT_STEPS } else { 32 }
+    }
+
+    fn finished(&self) -> bool {
+        self.run.as_ref().is_none_or(|run| run.failed_seeds.is_some())
+    }
+
+    fn fraction(&self) -> f64 {
+        // The end cannot be foreseen. This rises with the steps, and tends to 1.
+        let steps = self.history().len() as f64;
+        steps / (steps + f64::from(4 * self.longest_batch()))
+    }
+}

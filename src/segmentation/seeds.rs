@@ -1,0 +1,179 @@
+//! Plants seeds, learns a window from them, and finds those that came to nothing.
+
+use super::front::{BRICK, Front};
+use super::speed::{fences, overlay};
+use super::{Request, Seed};
+use crate::error::require;
+use crate::gpu::{Buffer, Kernel, Stream};
+use crate::image::Image;
+use crate::shaders::segmentation::{CheckSeeds, Plant, PollSeeds};
+use crate::shaders::{Lattice, SeedBox};
+use crate::{Error, Result};
+
+/// The kinds in `seeds.glsl`.
+const SPHERE: u32 = 0;
+const CLICK: u32 = 1;
+const MASK: u32 = 2;
+/// The largest radius in points. It bounds the walk from a sphere's centre.
+const MAX_RADIUS: f64 = 256.0;
+/// A window is estimated from at most this many voxels,
+const POLLED: u32 = 2048;
+/// within this many points of a click.
+pub(super) const POLL_RADIUS: f64 = 4.0;
+/// It reaches this many of their deviations from their median,
+const WINDOW_DEVIATIONS: f64 = 3.0;
+/// and at least this share of the median, as a tissue varies more over an organ than near a click.
+const LEAST_WINDOW_SHARE: f64 = 0.15;
+
+/// The seeds on the device. The mask, if there is one, comes last.
+pub(super) struct Seeds {
+    pub boxes: Buffer<SeedBox>,
+    /// The workgroups for a dispatch over their bricks.
+    pub groups: [u32; 3],
+}
+
+impl Seeds {
+    /// A click gets `click_radius` points.
+    pub fn new(
+        image: &Image,
+        lattice: &Lattice,
+        request: &Request,
+        click_radius: f64,
+    ) -> Result<Self> {
+        let finest = image.geometry().finest_spacing();
+        let sphere = |(number, Seed { index, radius }): (usize, &Seed)| {
+            let points = radius.map_or(click_radius, |radius| radius / finest);
+            require!(
+                points <= MAX_RADIUS,
+                "the radius of seed {number} is past the limit of {MAX_RADIUS} voxels"
+            );
+            let stretched = |a: usize| {
+                (2 * index[a] + 1) * i64::from(lattice.size[a])
+                    / (2 * i64::from(lattice.image_size[a]))
+            };
+            let centre = [0, 1, 2].map(|axis| stretched(axis) as i32);
+            Ok(seed_box(
+                lattice,
+                centre,
+                points as f32,
+                if radius.is_some() { SPHERE } else { CLICK },
+            ))
+        };
+        let mask =
+            request.seed_mask.as_ref().map(|_| Ok(seed_box(lattice, [0; 3], f32::MAX, MASK)));
+        let boxes =
+            request.seeds.iter().enumerate().map(sphere).chain(mask).collect::<Result<Vec<_>>>()?;
+        let most_bricks = boxes.iter().map(|seed| seed.brick_count).max().expect("there are seeds");
+        let groups = [
+            most_bricks.div_ceil(Plant::GROUP_SIZE[0]).min(u16::MAX.into()),
+            boxes.len() as u32,
+            1,
+        ];
+        Ok(Self { boxes: image.device().upload(&boxes)?, groups })
+    }
+
+    /// The speeds around clicks must be known.
+    pub fn plant(
+        &self,
+        stream: &mut Stream,
+        image: &Image,
+        request: &Request,
+        front: &Front,
+    ) -> Result<()> {
+        let ([barrier, region], fences) = fences(image, request);
+        let (mask, mask_overlay) = overlay(image, request.seed_mask.as_ref());
+        let kernel = Plant {
+            level_set: front.is_level_set(),
+            seeds: self.boxes.ptr(),
+            mask,
+            barrier,
+            region,
+            speeds: front.speeds.ptr(),
+            field: front.field.ptr(),
+            inside: front.bits(|bits| &bits.inside),
+            woken: front.bits(|bits| &bits.woken),
+            list: front.lists[usize::from(front.is_level_set())].ptr(),
+            brick_flags: front.brick_flags.ptr(),
+            touched: front.touched.ptr(),
+            state: front.state.ptr(),
+            lattice: front.lattice,
+            fences,
+            mask_overlay,
+        };
+        stream.grid(self.groups, &kernel)
+    }
+
+    /// A window around the median intensity of the seeds. Finishes the stream.
+    pub fn estimate_window(
+        &self,
+        stream: &mut Stream,
+        image: &Image,
+        request: &Request,
+        lattice: Lattice,
+    ) -> Result<[f64; 2]> {
+        let slots = stream.device.buffer::<f32>(POLLED as usize)?;
+        let (mask, mask_overlay) = overlay(image, request.seed_mask.as_ref());
+        let poll = |reads| PollSeeds {
+            seeds: self.boxes.ptr(),
+            image: image.ptr(),
+            mask,
+            slots: slots.ptr(),
+            lattice,
+            mask_overlay,
+            voxel_type: image.type_code(),
+            slot_count: POLLED,
+            reads,
+        };
+        stream.fill(&slots, u32::MAX)?;
+        stream.grid(self.groups, &poll(0))?;
+        stream.each(POLLED, &poll(1))?;
+        let values: Vec<_> =
+            stream.download(&slots)?.into_iter().filter(|v| v.is_finite()).map(f64::from).collect();
+        let centre = median(values.clone())
+            .ok_or(Error::Argument("seeds: they cover no finite voxel".into()))?;
+        // For Gaussian noise, the deviation is 1.4826 median distances.
+        let deviation = 1.4826
+            * median(values.iter().map(|value| (value - centre).abs()).collect()).unwrap_or(0.0);
+        let reach = (crate::tune("WD", WINDOW_DEVIATIONS) * deviation)
+            .max(crate::tune("WS", LEAST_WINDOW_SHARE) * centre.abs());
+        Ok([centre - reach, centre + reach])
+    }
+
+    /// Which of the first `count` seeds have nothing inside. Finishes the stream.
+    pub fn failed(&self, stream: &mut Stream, front: &Front, count: usize) -> Result<Vec<u32>> {
+        let survived = stream.zeros::<u32>(self.boxes.len())?;
+        let (level_set, lattice) = (front.is_level_set(), front.lattice);
+        let kernel = CheckSeeds {
+            level_set,
+            seeds: self.boxes.ptr(),
+            field: front.field.ptr(),
+            survived: survived.ptr(),
+            lattice,
+        };
+        stream.grid(self.groups, &kernel)?;
+        let survived = stream.download(&survived)?;
+        Ok((0..count as u32).filter(|&seed| survived[seed as usize] == 0).collect())
+    }
+}
+
+fn seed_box(lattice: &Lattice, centre: [i32; 3], radius: f32, kind: u32) -> SeedBox {
+    let brick = |axis: usize, side: f32| {
+        let point = centre[axis] as f32 + side * radius / lattice.spacing[axis];
+        (point as i32).clamp(0, lattice.size[axis] - 1) / BRICK as i32
+    };
+    let first_brick = [0, 1, 2].map(|axis| brick(axis, -1.0));
+    let bricks = [0, 1, 2].map(|axis| brick(axis, 1.0) - first_brick[axis] + 1);
+    SeedBox {
+        centre,
+        radius,
+        first_brick,
+        kind,
+        bricks,
+        brick_count: bricks.iter().product::<i32>() as u32,
+    }
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}

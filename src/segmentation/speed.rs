@@ -1,0 +1,209 @@
+//! Turns a request's window and lengths into the speed of the front.
+
+use bytemuck::Zeroable;
+
+use super::front::Front;
+use super::seeds::Seeds;
+use super::{Method, Request, Speed};
+use crate::Result;
+use crate::error::require;
+use crate::gpu::{Partials, Ptr, Stream};
+use crate::image::{Image, VoxelType};
+use crate::shaders::Overlay;
+use crate::shaders::segmentation::{self, Extremes};
+use crate::tune;
+
+/// The widest Gaussian, in voxels. It bounds the work for one brick.
+const MAX_SIGMA: f64 = 3.0;
+/// The narrowest one that has a derivative.
+const LEAST_EDGE_SIGMA: f64 = 0.6;
+/// The surface smoothness where none is given, in points.
+const DEFAULT_SMOOTHNESS: f64 = 0.25;
+/// The largest leak radius and surface smoothness, in points. Speeds are too coarse beyond it.
+const MAX_RADIUS: f64 = 16.0;
+/// A click's radius in points, before it is widened for curvature.
+const CLICK_RADIUS: f64 = 2.5;
+
+/// The constants of `speed.comp`, and what follows from the same lengths.
+#[derive(Clone, Copy)]
+pub(super) struct Controls {
+    /// The level set's α.
+    pub curvature_weight: f64,
+    /// In points.
+    pub click_radius: f64,
+    sigma: [f64; 3],
+    gain: f64,
+    top_speed: f64,
+    window: [f64; 2],
+    unit: f64,
+}
+
+impl Controls {
+    /// Without the window, which may have to be estimated with these.
+    pub fn new(image: &Image, request: &Request) -> Result<Self> {
+        let geometry = image.geometry();
+        let finest = geometry.finest_spacing();
+        let in_points = |name, length: f64, most: f64| {
+            require!(
+                length <= most * finest * 1.001,
+                "{name}: {length} is past the limit of {most} voxels, which is {}",
+                most * finest
+            );
+            Ok(length / finest)
+        };
+        in_points("smoothing", request.smoothing, MAX_SIGMA)?;
+        let smoothness = request
+            .surface_smoothness
+            .map(|length| in_points("surface_smoothness", length, MAX_RADIUS));
+        let smoothness = smoothness.transpose()?.unwrap_or(DEFAULT_SMOOTHNESS).max(1e-3);
+        let leak_radius = request
+            .leak_radius
+            .map(|length| in_points("leak_radius", length, MAX_RADIUS))
+            .transpose()?;
+
+        let (least_sigma, unit) = match request.speed {
+            Speed::Edges(threshold) => (LEAST_EDGE_SIGMA, threshold),
+            _ => (0.0, 1.0),
+        };
+        let sigma = geometry
+            .spacing()
+            .map(|spacing| (request.smoothing / spacing).clamp(least_sigma, MAX_SIGMA));
+
+        // A front that is a sphere of radius r is pulled back by a curvature of (d − 1)/r.
+        let bends = geometry.dimensions() as f64 - 1.0;
+        let curvature_weight = smoothness / (smoothness + bends);
+        let (gain, top_speed) = match request.method {
+            Method::Fill => (
+                63.5 * bends / smoothness,
+                leak_radius.map_or(127.0, |radius| {
+                    tune("TOP", 63.5 * tune("LA", 1.3) * bends / (radius + tune("LB", 0.7)))
+                }),
+            ),
+            Method::LevelSet => (
+                127.0,
+                leak_radius.map_or(127.0, |radius| tune("TOP", 127.0 * smoothness / radius)),
+            ),
+        };
+        let click_radius =
+            CLICK_RADIUS + 1.5 * leak_radius.unwrap_or(0.0).max(smoothness - DEFAULT_SMOOTHNESS);
+        Ok(Self {
+            curvature_weight,
+            click_radius,
+            sigma,
+            gain,
+            top_speed: top_speed.min(127.0),
+            window: [0.0; 2],
+            unit,
+        })
+    }
+
+    /// `D` falls from 1 at the window's centre to 0 at its ends. An end that no voxel lies beyond
+    /// is open, so that a saturated structure is filled.
+    pub fn with_window(
+        self,
+        image: &Image,
+        [least, greatest]: [f64; 2],
+        [mut low, mut high]: [f64; 2],
+    ) -> Self {
+        if image.voxel_type() != VoxelType::F32 {
+            // The ends belong to the window.
+            (low, high) = (low.ceil() - 0.5, high.floor() + 0.5);
+        }
+        let far = f64::from(f32::MAX);
+        let window =
+            [if low <= least { -far } else { low }, if high >= greatest { far } else { high }];
+        let unit = ((high.min(greatest) - low.max(least)) / 2.0).max(f32::MIN_POSITIVE.into());
+        Self { window: window.map(|end| end.clamp(-far, far)), unit, ..self }
+    }
+
+    /// The kernel for the boxes of the clicks. [`for_list`] turns it to other bricks.
+    pub fn kernel<'a>(
+        &self,
+        image: &'a Image,
+        request: &'a Request,
+        front: &'a Front,
+        seeds: &'a Seeds,
+    ) -> segmentation::Speed<'a> {
+        let ([barrier, region], fences) = fences(image, request);
+        let (given, given_overlay) = overlay(image, request.speed_image());
+        let term = match request.speed {
+            Speed::Window(_) => 0,
+            Speed::Edges(_) => 1,
+            Speed::Image(_) => 2,
+        };
+        segmentation::Speed {
+            voxel_type: image.type_code(),
+            term,
+            smooths: request.speed_image().is_none() && self.sigma != [0.0; 3],
+            fenced: request.barrier.is_some() || request.region.is_some(),
+            image: image.ptr(),
+            given,
+            barrier,
+            region,
+            speeds: front.speeds.ptr(),
+            brick_flags: front.brick_flags.ptr(),
+            touched: front.touched.ptr(),
+            keys: Ptr::UNUSED,
+            seeds: seeds.boxes.ptr(),
+            state: front.state.ptr(),
+            lattice: front.lattice,
+            fences,
+            given_overlay,
+            sigma: self.sigma.map(|sigma| sigma as f32),
+            list: -1,
+            per_length: image.geometry().spacing().map(|spacing| spacing.recip() as f32),
+            reset_list: -1,
+            window: self.window.map(|end| end as f32),
+            unit: self.unit as f32,
+            gain: self.gain as f32,
+            top_speed: self.top_speed as f32,
+        }
+    }
+}
+
+/// Works out the speeds of the bricks that hold the keys of a list, and may empty another list.
+pub(super) fn for_list(
+    stream: &mut Stream,
+    front: &Front,
+    kernel: &segmentation::Speed,
+    list: usize,
+    reset: Option<usize>,
+) -> Result<()> {
+    let (keys, reset_list) = (front.lists[list].ptr(), reset.map_or(-1, |list| list as i32));
+    stream.indirect(
+        front.over_list(list),
+        &segmentation::Speed { keys, list: list as i32, reset_list, ..*kernel },
+    )
+}
+
+/// The least and the greatest finite voxel.
+pub(super) fn extremes(image: &Image) -> Result<[f64; 2]> {
+    let (device, count) = (image.device(), image.geometry().voxels());
+    let (least, greatest) = (Partials::new(device, count / 4)?, Partials::new(device, count / 4)?);
+    let kernel = Extremes {
+        voxel_type: image.type_code(),
+        image: image.ptr(),
+        greatest: greatest.ptr(),
+        least: least.ptr(),
+        count,
+    };
+    device.run(|stream| {
+        stream.reduce(&greatest, &kernel)?;
+        Ok([-stream.total(&least)?[3], stream.total(&greatest)?[3]])
+    })
+}
+
+/// The parameters with which `overlay.glsl` reads `other` at the voxels of `image`.
+pub(super) fn overlay<'a>(image: &Image, other: Option<&'a Image>) -> (Ptr<'a>, Overlay) {
+    other.map_or((Ptr::UNUSED, Zeroable::zeroed()), |other| {
+        let to_index = (other.geometry().to_index() * image.geometry().to_world()).into();
+        (other.ptr(), Overlay { to_index, size: other.extent(), voxel_type: other.type_code() })
+    })
+}
+
+/// The barrier and the region of interest.
+pub(super) fn fences<'a>(image: &Image, request: &'a Request) -> ([Ptr<'a>; 2], [Overlay; 2]) {
+    let [barrier, region] =
+        [&request.barrier, &request.region].map(|fence| overlay(image, fence.as_ref()));
+    ([barrier.0, region.0], [barrier.1, region.1])
+}
