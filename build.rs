@@ -15,7 +15,7 @@ const SHADERS: &str = "shaders";
 fn main() {
     println!("cargo::rerun-if-changed={SHADERS}");
     if env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux") {
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libvoxkiln.so");
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libvoxkiln.so.0");
         // Rust's thread-local destructors must stay mapped after a host's dlclose.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }

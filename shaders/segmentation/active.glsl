@@ -15,9 +15,8 @@ const int RECENT_STEPS = 128;
 
 // A kernel resets only a head that it neither reads nor was dispatched from.
 struct FrontState {
-    // The fill's bricks for even and for odd steps. The level set's active points, its woken
-    // words, and a copy of the first.
-    ListHead lists[3];
+    // The fill's bricks for even and for odd steps. See level_set.glsl for the level set's.
+    ListHead lists[4];
     // The bricks that hold anything, which is all that a reset must clear.
     ListHead touched;
     ivec3 touched_first;

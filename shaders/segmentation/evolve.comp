@@ -16,7 +16,7 @@ PARAMETERS {
 
 // Smaller changes of φ are dropped. This acts as a least speed.
 const float LEAST_CHANGE = 1.0 / 1024.0;
-// After this many turns a point may only rise. Each point then changes finitely often, so the
+// After this many turns a point may only follow D. Each point then changes finitely often, so the
 // active set must empty, even where noise would keep a few points swinging for ever.
 const int MOST_TURNS = 16;
 // Keeps the normal defined where φ is flat.
@@ -82,7 +82,7 @@ uint evolved(ivec3 own) {
 
     uint turns = before & ((1u << TURN_BITS) - 1);
     bool falls = new < old;
-    if (data == BLOCKED || abs(new - old) < LEAST_CHANGE || (falls && turns >= MOST_TURNS)) return before;
+    if (data == BLOCKED || abs(new - old) < LEAST_CHANGE || (turns >= MOST_TURNS && falls == data > 0)) return before;
     return state_of(new, turns + uint(falls != ((turns & 1) == 1)));
 }
 
@@ -90,7 +90,7 @@ void main() {
     uint count = state.it.lists[ACTIVE_POINTS].count;
     if (gl_GlobalInvocationID.x == 0) {
         state.it.lists[EVOLVED_POINTS] = ListHead(gl_NumWorkGroups, count);
-        state.it.lists[WOKEN_WORDS] = EMPTY_LIST;
+        state.it.lists[WOKEN_WORDS] = state.it.lists[NEW_POINTS] = EMPTY_LIST;
     }
     FOR_EACH(i, count) pending.at[i] = evolved(point_of(lattice, active_points.at[i]));
 }

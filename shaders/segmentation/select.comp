@@ -9,6 +9,7 @@ PARAMETERS {
     Uints woken_words;
     Uints was_front;
     Uints active_points;
+    Uints new_points;
     FrontStatePointer state;
     Lattice lattice;
 };
@@ -16,6 +17,13 @@ PARAMETERS {
 // Past the lattice's edge, a point is its own neighbour.
 uint inside_at(ivec3 point) {
     return inside.at[word_of(lattice, clamp(point, ivec3(0), lattice.size - 1))];
+}
+
+void append(Uints keys, int list, uint first_key, uint bits) {
+    if (bits == 0) return;
+    uint place, count = bitCount(bits);
+    RESERVE(state.it.lists[list], count, place);
+    for (; bits != 0; bits &= bits - 1) keys.at[place++] = first_key + findLSB(bits);
 }
 
 void main() {
@@ -34,12 +42,10 @@ void main() {
             front |= own ^ inside_at(first + ivec3(0, 0, 2 * side - 1));
         }
 
-        uint chosen = woken.at[word] & (front | was_front.at[word]) & exists;
+        uint before = was_front.at[word], chosen = woken.at[word] & (front | before) & exists;
         woken.at[word] = 0;
         was_front.at[word] = front;
-        if (chosen == 0) continue;
-        uint place, count = bitCount(chosen);
-        RESERVE(state.it.lists[ACTIVE_POINTS], count, place);
-        for (; chosen != 0; chosen &= chosen - 1) active_points.at[place++] = key + findLSB(chosen);
+        append(active_points, ACTIVE_POINTS, key, chosen);
+        append(new_points, NEW_POINTS, key, chosen & ~before);
     }
 }

@@ -29,6 +29,7 @@ PARAMETERS {
     vec3 per_length;  // voxels in a world unit
     int reset_list;   // or −1
     vec2 window;
+    vec2 outer_units; // like `unit`, outside each end
     float unit;       // the distance from the window's end, or the gradient, at which D changes by 1
     float gain;       // the speed for D = 1
     float top_speed;
@@ -97,7 +98,9 @@ float data_term(ivec3 index, float intensity, float filtered) {
     if (TERM == GIVEN) return overlay_at(given, given_overlay, index, -1.0);
     if (TERM == EDGES) return 2.0 / (1.0 + filtered) - 1.0;
     float value = SMOOTHS ? filtered : intensity;
-    return min(value - window.x, window.y - value) / unit;
+    vec2 depths = vec2(value - window.x, window.y - value);
+    depths /= mix(vec2(unit), outer_units, lessThan(depths, vec2(0.0)));
+    return min(depths.x, depths.y);
 }
 
 void write_speeds(ivec3 first) {

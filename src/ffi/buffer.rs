@@ -53,7 +53,7 @@ impl voxkiln_buffer {
             let index = values.iter().position(|value| !fits(value)).expect("one was found");
             require!(
                 false,
-                "values[{index}] is {:e}, which is not finite or is past ±{LARGEST_VALUE:e}",
+                "values[{index}] is {:e}, which is not finite or larger than {LARGEST_VALUE:e}",
                 values[index]
             );
         }

@@ -241,7 +241,7 @@ pub unsafe extern "C" fn voxkiln_nufft_compensate_density(
     boundary(|| {
         put_handle(weights, "weights", || {
             // SAFETY: the host's handle is alive.
-            let mut nufft = unsafe { lock(nufft) }?;
+            let nufft = unsafe { lock(nufft) }?;
             nufft.density_compensation().map(|weights| voxkiln_buffer::new(nufft.device(), weights))
         })
     })

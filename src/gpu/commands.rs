@@ -195,3 +195,25 @@ impl Drop for Commands {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ash::vk;
+
+    use crate::gpu::{Device, DeviceOptions};
+
+    /// Every other test counts on this.
+    #[test]
+    fn validation_fails_a_submission_with_a_missing_barrier() {
+        let device = Device::new(&DeviceOptions { validate: true, ..Default::default() }).unwrap();
+        let buffer = device.buffer::<u32>(16).unwrap();
+        let result = device.run(|stream| {
+            // SAFETY: the command buffer is recording, and the buffer outlives the submission.
+            stream.commands().record("hazard", |device, commands| unsafe {
+                device.cmd_fill_buffer(commands, buffer.memory.raw, 0, vk::WHOLE_SIZE, 1);
+                device.cmd_fill_buffer(commands, buffer.memory.raw, 0, vk::WHOLE_SIZE, 2);
+            })
+        });
+        assert!(result.unwrap_err().to_string().contains("WRITE_AFTER_WRITE"));
+    }
+}

@@ -45,3 +45,24 @@ impl Stream {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use crate::gpu::{Device, DeviceOptions};
+
+    #[test]
+    fn sorts_stably() {
+        let device = Device::new(&DeviceOptions { validate: true, ..Default::default() }).unwrap();
+        let mut random = StdRng::seed_from_u64(1);
+        for (count, key_end) in [(1, 1), (2, 2), (129, 128), (5000, 129), (2_200_000, 1 << 22)] {
+            let mut pairs: Vec<_> =
+                (0..count).map(|i| [random.random_range(0..key_end), i]).collect();
+            let mut buffers = [(); 2].map(|()| device.upload(&pairs).unwrap());
+            device.run(|stream| stream.sort(&mut buffers, key_end)).unwrap();
+            pairs.sort_by_key(|pair| pair[0]);
+            assert!(device.download(&buffers[0]).unwrap() == pairs, "{count} keys below {key_end}");
+        }
+    }
+}

@@ -105,7 +105,7 @@ impl Geometry {
 pub(crate) fn require_affine(name: &str, matrix: &Matrix4<f64>) -> Result<()> {
     require!(matrix.iter().all(|value| value.is_finite()), "{name} is not finite");
     require!(
-        matrix.row(3) == Matrix4::<f64>::identity().row(3),
+        (matrix - Matrix4::identity()).row(3).amax() < 1e-12,
         "the last row of {name} is not 0 0 0 1; the matrix is given row by row"
     );
     let axes = matrix.fixed_view::<3, 3>(0, 0);

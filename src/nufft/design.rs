@@ -106,8 +106,9 @@ impl Design {
         let mut known = HashMap::new();
         for shape in shapes {
             let (mut squares, mut rounding) = (0.0, ROUNDING_ERROR);
-            for axis in 0..shape.dimensions() as usize {
-                let key = (size[axis], shape.grid[axis], shape.taps);
+            for (side, cells) in size.into_iter().zip(shape.grid).take(shape.dimensions() as usize)
+            {
+                let key = (side, cells, shape.taps);
                 let (error, gain) = *known.entry(key).or_insert_with(|| {
                     let interpolator = AxisInterpolator::new(key.0, key.1, key.2);
                     (interpolator.error(), interpolator.noise_gain())
@@ -124,7 +125,7 @@ impl Design {
         Err(Error::Argument(format!("tolerance: {tolerance} cannot be met at size {size:?}")))
     }
 
-    fn with_shape(shape: Shape, error: f64) -> Self {
+    pub fn with_shape(shape: Shape, error: f64) -> Self {
         let (mut interpolator, mut scaling) = (Interpolator::zeroed(), Vec::new());
         for axis in 0..shape.dimensions() as usize {
             let own = AxisInterpolator::new(shape.size[axis], shape.grid[axis], shape.taps);

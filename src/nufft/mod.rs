@@ -305,7 +305,7 @@ impl Nufft {
         let (given, count, coils) = (samples.len(), self.samples(), self.coils());
         require!(
             Some(given) == count.checked_mul(coils * frames),
-            "samples: there are {given} values, not {count} samples × {coils} coils × {frames} frames"
+            "samples: there are {given} values, not {count} samples for {coils} coils and {frames} frames"
         );
         require!(!images.aliases(samples), "images and samples are the same buffer");
         Ok(())
@@ -314,16 +314,12 @@ impl Nufft {
     /// Cuts the channels of `images` into groups, and makes a workspace for the largest.
     fn reserve(&mut self, images: &Buffer<Complex>) -> Result<Vec<Group>> {
         let groups = self.groups(images, self.shape().cells());
-        self.reserve_channels(groups[0].channels.len() as u32)?;
-        Ok(groups)
-    }
-
-    fn reserve_channels(&mut self, channels: u32) -> Result<()> {
+        let channels = groups[0].channels.len() as u32;
         self.workspace.take_if(|workspace| workspace.channels < channels);
         if self.workspace.is_none() {
             self.workspace = Some(self.gridder.workspace(&self.device, channels)?);
         }
-        Ok(())
+        Ok(groups)
     }
 
     fn workspace(&self) -> &Workspace {

@@ -71,7 +71,7 @@ impl Convention {
             Units::Radians => "radians per pixel",
         };
         Error::Argument(format!(
-            "trajectory: sample {sample} is far outside the band, which is ±{:.4?} {units} for \
+            "trajectory: sample {sample} is far outside the band, which reaches {:.4?} {units} for \
              size {size:?}; check the units, the order of the axes and the size",
             edges.map(|edge| edge as f32)
         ))

@@ -4,12 +4,21 @@ use std::mem::offset_of;
 
 use bytemuck::Zeroable;
 
-use super::problem::{Problem, scaled};
+use super::problem::{Problem, power_sums, scaled};
 use crate::Result;
 use crate::gpu::{Buffer, Partials, Stream};
 use crate::nufft::Complex;
 use crate::shaders::CgState;
 use crate::shaders::reconstruction::{CgDecide, CgLength, CgStep, CgTurn, Products};
+
+/// When to stop.
+#[derive(Clone, Copy)]
+pub(super) struct Stop {
+    /// The fall of the normal equations' residual.
+    pub tolerance: f64,
+    /// The share of `‖Ax − y‖²` that an iteration must remove.
+    pub least_gain: f64,
+}
 
 pub(super) struct ConjugateGradients {
     pub image: Buffer<Complex>,
@@ -21,15 +30,19 @@ pub(super) struct ConjugateGradients {
     state: Buffer<CgState>,
     /// The state after the last submission.
     pub seen: CgState,
-    tolerance: f64,
+    stop: Stop,
 }
 
 impl ConjugateGradients {
-    /// Starts from a black image. It stops once the residual has fallen by `tolerance`.
-    pub fn new(stream: &mut Stream, problem: &mut Problem, tolerance: f64) -> Result<Self> {
+    /// Starts from a black image. Finishes the stream.
+    pub fn new(stream: &mut Stream, problem: &mut Problem, stop: Stop) -> Result<Self> {
         let (image, residual) = (problem.image()?, problem.back_projection(stream)?);
         stream.fill(&image, 0)?;
-        let seen = CgState { running: 1, ..Zeroable::zeroed() };
+        let seen = CgState {
+            running: 1,
+            misfit: power_sums(stream, &problem.data)?[1] as f32,
+            ..Zeroable::zeroed()
+        };
         Ok(Self {
             image,
             direction: scaled(stream, &residual, 1.0, None)?,
@@ -38,7 +51,7 @@ impl ConjugateGradients {
             partials: Partials::new(problem.device(), problem.voxels())?,
             state: stream.constant(&[seen])?,
             seen,
-            tolerance,
+            stop,
         })
     }
 
@@ -71,7 +84,13 @@ impl ConjugateGradients {
         )?;
         stream.groups(
             1,
-            &CgDecide { partials, state, count: groups, tolerance: self.tolerance as f32 },
+            &CgDecide {
+                partials,
+                state,
+                count: groups,
+                tolerance: self.stop.tolerance as f32,
+                least_gain: self.stop.least_gain as f32,
+            },
         )?;
         stream.each(count, &CgTurn { residual, direction, state, count })
     }

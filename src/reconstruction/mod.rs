@@ -1,10 +1,11 @@
 //! Images from non-Cartesian k-space: gridding, CG-SENSE, and total variation.
 
 mod cg;
+mod noise;
 mod problem;
 mod tv;
 
-use cg::ConjugateGradients;
+use cg::{ConjugateGradients, Stop};
 use problem::{Problem, greatest, scaled};
 use tv::TotalVariation;
 
@@ -15,8 +16,15 @@ use crate::{Error, Job, Result};
 
 /// The iterations of the least-squares fit that total variation starts from.
 const FIT_ITERATIONS: u32 = 12;
-/// Beyond this fall of its residual, that fit would only follow rounding errors.
-const FIT_TOLERANCE: f64 = 1e-5;
+/// Beyond this fall of its residual, CG would only follow rounding errors.
+const ROUNDING_TOLERANCE: f64 = 1e-6;
+/// By default CG stops at this fall of its residual,
+const CG_TOLERANCE: f64 = 1e-3;
+/// or once an iteration removes less than this share of the misfit. What is left then is noise,
+/// which further iterations would only magnify.
+const CG_LEAST_GAIN: f64 = 0.03;
+/// By default TV stops when an iteration changes the image by less than this share.
+const TV_TOLERANCE: f64 = 3e-4;
 
 /// How to find the image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,12 +62,23 @@ impl Options {
         self.max_iterations.unwrap_or(if self.method == Method::TotalVariation { 200 } else { 30 })
     }
 
-    fn tolerance(&self) -> f64 {
-        self.tolerance.unwrap_or(if self.method == Method::TotalVariation { 3e-4 } else { 2e-3 })
+    fn tv_tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(TV_TOLERANCE)
+    }
+
+    /// A host that limits CG itself gets no other limit.
+    fn cg_stop(&self) -> Stop {
+        match (self.method, self.max_iterations, self.tolerance) {
+            (Method::ConjugateGradients, None, None) => {
+                Stop { tolerance: CG_TOLERANCE, least_gain: CG_LEAST_GAIN }
+            }
+            (Method::ConjugateGradients, _, Some(tolerance)) => Stop { tolerance, least_gain: 0.0 },
+            _ => Stop { tolerance: ROUNDING_TOLERANCE, least_gain: 0.0 },
+        }
     }
 
     fn check(&self) -> Result<()> {
-        let (tolerance, noise) = (self.tolerance(), self.noise.unwrap_or(0.0));
+        let (tolerance, noise) = (self.tolerance.unwrap_or(0.0), self.noise.unwrap_or(0.0));
         require!((0.0..1.0).contains(&tolerance), "tolerance: {tolerance} is not between 0 and 1");
         for (name, value) in [("noise", noise), ("regularisation", self.regularisation)] {
             require!(
@@ -107,15 +126,15 @@ impl Reconstruction {
         let is_tv = options.method == Method::TotalVariation;
         let mut problem = Problem::new(nufft, kspace, largest_area, is_tv)?;
         let mut stream = nufft.device().stream()?;
+        if options.method == Method::ConjugateGradients {
+            problem.operator.prepare_normal(
+                &mut stream,
+                Some(options.max_iterations.unwrap_or(FIT_ITERATIONS)),
+            )?;
+        }
         let solver = match options.method {
             Method::Gridding => Solver::Gridded(problem.gridding(&mut stream)?),
-            Method::ConjugateGradients => {
-                problem.operator.prepare_normal(&mut stream, Some(options.max_iterations() / 2))?;
-                Solver::Cg(ConjugateGradients::new(&mut stream, &mut problem, options.tolerance())?)
-            }
-            Method::TotalVariation => {
-                Solver::Cg(ConjugateGradients::new(&mut stream, &mut problem, FIT_TOLERANCE)?)
-            }
+            _ => Solver::Cg(ConjugateGradients::new(&mut stream, &mut problem, options.cg_stop())?),
         };
         stream.finish()?;
         Ok(Self { problem, options: *options, solver })

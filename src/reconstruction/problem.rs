@@ -137,7 +137,7 @@ fn estimate_maps(
         coils: coils as u32,
     };
     stream.each(voxels, &kernel)?;
-    if typical_magnitude(stream, &maps)? == 0.0 {
+    if power_sums(stream, &maps)?[0] == 0.0 {
         return Err(Error::NoResult(format!(
             "coil maps cannot be estimated: there is no signal within {CALIBRATION_RADIUS} cycles \
              per field of view of the centre of k-space; give the maps"
@@ -146,8 +146,8 @@ fn estimate_maps(
     Ok(maps)
 }
 
-/// `Σ|x|² / Σ|x|`, which empty background does not change. Finishes the stream.
-pub(super) fn typical_magnitude(stream: &mut Stream, values: &Buffer<Complex>) -> Result<f64> {
+/// `Σ|x|` and `Σ|x|²`. Finishes the stream.
+pub(super) fn power_sums(stream: &mut Stream, values: &Buffer<Complex>) -> Result<[f64; 2]> {
     let count = values.len() as u32;
     let partials = Partials::new(&stream.device, count)?;
     stream.reduce(
@@ -155,7 +155,7 @@ pub(super) fn typical_magnitude(stream: &mut Stream, values: &Buffer<Complex>) -
         &Products { a: values.ptr(), b: values.ptr(), partials: partials.ptr(), count },
     )?;
     let [_, squares, sum, _] = stream.total(&partials)?;
-    Ok(if sum > 0.0 { squares / sum } else { 0.0 })
+    Ok([sum, squares])
 }
 
 /// A new buffer of `factor · weights · source`.

@@ -11,23 +11,20 @@ use std::mem::offset_of;
 
 use super::Options;
 use super::cg::ConjugateGradients;
-use super::problem::{Problem, typical_magnitude};
+use super::noise::Noise;
+use super::problem::{Problem, power_sums};
 use crate::Result;
 use crate::gpu::{Buffer, Partials, Stream};
 use crate::image::signed;
 use crate::nufft::Complex;
 use crate::shaders::TvState;
-use crate::shaders::reconstruction::{
-    Misfit, TvDecide, TvExtrapolate, TvPrimal, TvProject, TvResidual,
-};
+use crate::shaders::reconstruction::{TvDecide, TvExtrapolate, TvPrimal, TvProject, TvResidual};
 
 /// μ, as a share of the image's typical magnitude. It sets only the speed of convergence.
-const MU: f64 = 0.02;
+const MU: f64 = 0.06;
 /// How much of the noise that a least-squares fit absorbs is left in the residual instead. All of
 /// it, as the discrepancy principle has it, would flatten real detail.
-const NOISE_SHARE: f64 = 0.7;
-/// A scan with less redundancy than this says nothing about its noise.
-const LEAST_REDUNDANCY: f64 = 0.05;
+const NOISE_SHARE: f64 = 0.8;
 
 pub(super) struct TotalVariation {
     pub image: Buffer<Complex>,
@@ -64,27 +61,17 @@ impl TotalVariation {
         let (fitted, sample_partials) =
             (device.buffer(count)?, Partials::new(&device, count as u32)?);
         problem.operator.record_forward(stream, &fit.image, &fitted)?;
-        let samples = problem.operator.samples() as u32;
-        let kernel = Misfit {
-            fitted: fitted.ptr(),
-            data: problem.data.ptr(),
-            weights: problem.weights.ptr(),
-            areas: problem.areas.as_ref().expect("they were asked for").ptr(),
-            partials: sample_partials.ptr(),
-            samples,
-            coils: count as u32 / samples,
-        };
-        stream.reduce(&sample_partials, &kernel)?;
-        let [misfit, unit_misfit, unit_noise, _] = stream.total(&sample_partials)?;
-        let (variance, epsilon) = if let Some(noise) = options.noise {
-            let variance = (noise / problem.data_unit).powi(2);
-            (variance, (variance * unit_noise).sqrt())
-        } else {
-            let variance = misfit / unit_misfit.max(LEAST_REDUNDANCY * unit_noise);
-            let absorbed = variance * unit_noise - misfit;
-            (variance, (misfit + (NOISE_SHARE * options.regularisation).powi(2) * absorbed).sqrt())
-        };
+        let Noise { mut variance, unit_energy, absorbed, misfit } =
+            Noise::estimate(stream, problem, &fitted)?;
+        let share = NOISE_SHARE * options.regularisation;
+        let mut epsilon = (misfit + share * share * absorbed).sqrt();
+        if let Some(noise) = options.noise {
+            variance = (noise / problem.data_unit).powi(2);
+            epsilon = (variance * unit_energy).sqrt();
+        }
 
+        // Their ratio is a typical magnitude that empty background does not change.
+        let [sum, squares] = power_sums(stream, &fit.image)?;
         let step = fit.seen.greatest_gain.max(f32::MIN_POSITIVE).recip();
         let seen = TvState { running: 1, iterations: 0, step, shrink: 0.0 };
         let this = Self {
@@ -97,12 +84,12 @@ impl TotalVariation {
             extrapolated: device.buffer(count)?,
             image_partials: Partials::new(&device, voxels)?,
             sample_partials,
-            mu: MU * typical_magnitude(stream, &fit.image)?,
+            mu: MU * squares / sum.max(f64::MIN_POSITIVE),
             state: stream.constant(&[seen])?,
             seen,
             noise: variance.sqrt() * problem.data_unit,
             epsilon,
-            tolerance: options.tolerance(),
+            tolerance: options.tv_tolerance(),
         };
         for zeroed in [&this.dual, &this.z, &this.extrapolated] {
             stream.fill(zeroed, 0)?;

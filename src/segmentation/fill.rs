@@ -18,7 +18,7 @@ pub(super) struct Fill {
 impl Fill {
     /// Follows the planting of the seeds.
     pub fn begin(stream: &mut Stream, front: &Front, speeds: &Speed) -> Result<Self> {
-        speed::for_list(stream, front, speeds, 0, None)?;
+        speed::for_list(stream, front, speeds, (0, front.lists[0].ptr()), None)?;
         Ok(Self { parity: 0, grows: true })
     }
 
@@ -43,7 +43,7 @@ impl Fill {
         };
         stream.indirect(front.over_list(own), &kernel)?;
         self.parity = next;
-        speed::for_list(stream, front, speeds, next, Some(own))
+        speed::for_list(stream, front, speeds, (next, front.lists[next].ptr()), Some(own))
     }
 
     /// The bricks that wait for the next step.

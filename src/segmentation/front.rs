@@ -147,7 +147,7 @@ impl Front {
 }
 
 fn untouched() -> FrontState {
-    let (lists, touched) = ([EMPTY_LIST; 3], EMPTY_LIST);
+    let (lists, touched) = ([EMPTY_LIST; 4], EMPTY_LIST);
     FrontState {
         lists,
         touched,

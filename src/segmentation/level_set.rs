@@ -13,6 +13,7 @@ use crate::shaders::segmentation::{Commit, Evolve, Select, Speed};
 const ACTIVE_POINTS: usize = 0;
 const WOKEN_WORDS: usize = 1;
 const EVOLVED_POINTS: usize = 2;
+const NEW_POINTS: usize = 3;
 /// The share of the greatest stable time step that is taken.
 const COURANT: f64 = 0.9;
 
@@ -76,7 +77,10 @@ fn commit(stream: &mut Stream, front: &Front) -> Result<()> {
 }
 
 fn select(stream: &mut Stream, front: &Front, speeds: &Speed) -> Result<()> {
+    // The pending states have been committed, so their memory is free.
+    let new_points = front.bits(|bits| &bits.pending);
     let kernel = Select {
+        new_points,
         inside: front.bits(|bits| &bits.inside),
         woken: front.bits(|bits| &bits.woken),
         woken_words: front.lists[WOKEN_WORDS].ptr(),
@@ -86,5 +90,5 @@ fn select(stream: &mut Stream, front: &Front, speeds: &Speed) -> Result<()> {
         lattice: front.lattice,
     };
     stream.indirect(front.over_list(WOKEN_WORDS), &kernel)?;
-    speed::for_list(stream, front, speeds, ACTIVE_POINTS, None)
+    speed::for_list(stream, front, speeds, (NEW_POINTS, new_points), None)
 }

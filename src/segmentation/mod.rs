@@ -10,6 +10,7 @@ mod request;
 mod results;
 mod seeds;
 mod speed;
+mod window;
 
 pub use request::{MAX_SEEDS, Method, Request, Seed, Speed};
 pub use results::Bounds;
@@ -94,10 +95,7 @@ impl Segmentation {
         let seeds = Seeds::new(&image, &lattice, request, controls.click_radius)?;
         let stream = &mut image.device().stream()?;
         let window = match request.speed {
-            Speed::Window(None) => {
-                let around = Seeds::new(&image, &lattice, request, seeds::POLL_RADIUS)?;
-                Some(around.estimate_window(stream, &image, request, lattice)?)
-            }
+            Speed::Window(None) => Some(window::estimate(stream, &image, request, lattice)?),
             Speed::Window(window) => window,
             _ => None,
         };

@@ -3,12 +3,12 @@
 use super::front::{BRICK, Front};
 use super::speed::{fences, overlay};
 use super::{Request, Seed};
+use crate::Result;
 use crate::error::require;
 use crate::gpu::{Buffer, Kernel, Stream};
 use crate::image::Image;
 use crate::shaders::segmentation::{CheckSeeds, Plant, PollSeeds};
 use crate::shaders::{Lattice, SeedBox};
-use crate::{Error, Result};
 
 /// The kinds in `seeds.glsl`.
 const SPHERE: u32 = 0;
@@ -16,14 +16,8 @@ const CLICK: u32 = 1;
 const MASK: u32 = 2;
 /// The largest radius in points. It bounds the walk from a sphere's centre.
 const MAX_RADIUS: f64 = 256.0;
-/// A window is estimated from at most this many voxels,
+/// The most voxels that are polled.
 const POLLED: u32 = 2048;
-/// within this many points of a click.
-pub(super) const POLL_RADIUS: f64 = 4.0;
-/// It reaches this many of their deviations from their median,
-const WINDOW_DEVIATIONS: f64 = 3.0;
-/// and at least this share of the median, as a tissue varies more over an organ than near a click.
-const LEAST_WINDOW_SHARE: f64 = 0.15;
 
 /// The seeds on the device. The mask, if there is one, comes last.
 pub(super) struct Seeds {
@@ -103,14 +97,14 @@ impl Seeds {
         stream.grid(self.groups, &kernel)
     }
 
-    /// A window around the median intensity of the seeds. Finishes the stream.
-    pub fn estimate_window(
+    /// Some of the finite intensities in the seeds. Finishes the stream.
+    pub fn poll(
         &self,
         stream: &mut Stream,
         image: &Image,
         request: &Request,
         lattice: Lattice,
-    ) -> Result<[f64; 2]> {
+    ) -> Result<Vec<f64>> {
         let slots = stream.device.buffer::<f32>(POLLED as usize)?;
         let (mask, mask_overlay) = overlay(image, request.seed_mask.as_ref());
         let poll = |reads| PollSeeds {
@@ -129,14 +123,7 @@ impl Seeds {
         stream.each(POLLED, &poll(1))?;
         let values: Vec<_> =
             stream.download(&slots)?.into_iter().filter(|v| v.is_finite()).map(f64::from).collect();
-        let centre = median(values.clone())
-            .ok_or(Error::Argument("seeds: they cover no finite voxel".into()))?;
-        // For Gaussian noise, the deviation is 1.4826 median distances.
-        let deviation = 1.4826
-            * median(values.iter().map(|value| (value - centre).abs()).collect()).unwrap_or(0.0);
-        let reach = (crate::tune("WD", WINDOW_DEVIATIONS) * deviation)
-            .max(crate::tune("WS", LEAST_WINDOW_SHARE) * centre.abs());
-        Ok([centre - reach, centre + reach])
+        Ok(values)
     }
 
     /// Which of the first `count` seeds have nothing inside. Finishes the stream.
@@ -171,9 +158,4 @@ fn seed_box(lattice: &Lattice, centre: [i32; 3], radius: f32, kind: u32) -> Seed
         bricks,
         brick_count: bricks.iter().product::<i32>() as u32,
     }
-}
-
-fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied()
 }

@@ -11,7 +11,6 @@ use crate::gpu::{Partials, Ptr, Stream};
 use crate::image::{Image, VoxelType};
 use crate::shaders::Overlay;
 use crate::shaders::segmentation::{self, Extremes};
-use crate::tune;
 
 /// The widest Gaussian, in voxels. It bounds the work for one brick.
 const MAX_SIGMA: f64 = 3.0;
@@ -21,6 +20,20 @@ const LEAST_EDGE_SIGMA: f64 = 0.6;
 const DEFAULT_SMOOTHNESS: f64 = 0.25;
 /// The largest leak radius and surface smoothness, in points. Speeds are too coarse beyond it.
 const MAX_RADIUS: f64 = 16.0;
+/// Image smoothing of this many voxels halves that, and more takes it away, as no noise is left to
+/// hold the front together against, and thin structures are spared.
+const SMOOTHING_RELIEF: f64 = 0.28;
+/// The speed for `D = 1` in the level set, and the greatest in either method.
+const TOP_SPEED: f64 = 127.0;
+/// The fill's speed for `λD = 1`.
+const FILL_UNIT: f64 = 63.5;
+/// The least speed that passes a rod, times its radius in points: for the fill over `d − 1`, and
+/// for the level set over the surface smoothness. Both are measured on straight and oblique rods.
+const FILL_LEAK: f64 = 78.0;
+const LEVEL_SET_LEAK: f64 = 186.0;
+/// The level set's curvature is too coarse to balance the speed beyond this smoothness in points.
+/// It needs half its leak radius.
+const MAX_LEVEL_SET_SMOOTHNESS: f64 = 2.5;
 /// A click's radius in points, before it is widened for curvature.
 const CLICK_RADIUS: f64 = 2.5;
 
@@ -36,6 +49,7 @@ pub(super) struct Controls {
     top_speed: f64,
     window: [f64; 2],
     unit: f64,
+    outer_units: [f64; 2],
 }
 
 impl Controls {
@@ -51,15 +65,25 @@ impl Controls {
             );
             Ok(length / finest)
         };
-        in_points("smoothing", request.smoothing, MAX_SIGMA)?;
-        let smoothness = request
-            .surface_smoothness
-            .map(|length| in_points("surface_smoothness", length, MAX_RADIUS));
-        let smoothness = smoothness.transpose()?.unwrap_or(DEFAULT_SMOOTHNESS).max(1e-3);
+        let blur = in_points("smoothing", request.smoothing, MAX_SIGMA)?;
+        let is_fill = request.method == Method::Fill;
+        let [most, widest] = if is_fill {
+            [MAX_RADIUS; 2]
+        } else {
+            [1.0, 2.0].map(|times| times * MAX_LEVEL_SET_SMOOTHNESS)
+        };
         let leak_radius = request
             .leak_radius
-            .map(|length| in_points("leak_radius", length, MAX_RADIUS))
+            .map(|length| in_points("leak_radius", length, widest))
             .transpose()?;
+        let given =
+            request.surface_smoothness.map(|length| in_points("surface_smoothness", length, most));
+        let mut smoothness = given
+            .transpose()?
+            .unwrap_or(DEFAULT_SMOOTHNESS / (1.0 + (blur / SMOOTHING_RELIEF).powi(4)));
+        // Only curvature can stop the level set in a rod.
+        smoothness =
+            smoothness.max(leak_radius.filter(|_| !is_fill).map_or(1e-3, |radius| radius / 2.0));
 
         let (least_sigma, unit) = match request.speed {
             Speed::Edges(threshold) => (LEAST_EDGE_SIGMA, threshold),
@@ -72,18 +96,12 @@ impl Controls {
         // A front that is a sphere of radius r is pulled back by a curvature of (d − 1)/r.
         let bends = geometry.dimensions() as f64 - 1.0;
         let curvature_weight = smoothness / (smoothness + bends);
-        let (gain, top_speed) = match request.method {
-            Method::Fill => (
-                63.5 * bends / smoothness,
-                leak_radius.map_or(127.0, |radius| {
-                    tune("TOP", 63.5 * tune("LA", 1.3) * bends / (radius + tune("LB", 0.7)))
-                }),
-            ),
-            Method::LevelSet => (
-                127.0,
-                leak_radius.map_or(127.0, |radius| tune("TOP", 127.0 * smoothness / radius)),
-            ),
+        let (gain, leak_speed) = match request.method {
+            Method::Fill => (FILL_UNIT * bends / smoothness, FILL_LEAK * bends),
+            Method::LevelSet => (TOP_SPEED, LEVEL_SET_LEAK * smoothness),
         };
+        let top_speed =
+            leak_radius.map_or(TOP_SPEED, |radius| (leak_speed / radius).min(TOP_SPEED));
         let click_radius =
             CLICK_RADIUS + 1.5 * leak_radius.unwrap_or(0.0).max(smoothness - DEFAULT_SMOOTHNESS);
         Ok(Self {
@@ -91,8 +109,9 @@ impl Controls {
             click_radius,
             sigma,
             gain,
-            top_speed: top_speed.min(127.0),
+            top_speed,
             window: [0.0; 2],
+            outer_units: [1.0; 2],
             unit,
         })
     }
@@ -113,7 +132,10 @@ impl Controls {
         let window =
             [if low <= least { -far } else { low }, if high >= greatest { far } else { high }];
         let unit = ((high.min(greatest) - low.max(least)) / 2.0).max(f32::MIN_POSITIVE.into());
-        Self { window: window.map(|end| end.clamp(-far, far)), unit, ..self }
+        // It reaches −1 at the image's extremes at the latest, so that a mask's zeros hold the front.
+        let outer_units = [low - least, greatest - high]
+            .map(|beyond| beyond.clamp(f32::MIN_POSITIVE.into(), unit));
+        Self { outer_units, window: window.map(|end| end.clamp(-far, far)), unit, ..self }
     }
 
     /// The kernel for the boxes of the clicks. [`for_list`] turns it to other bricks.
@@ -155,6 +177,7 @@ impl Controls {
             reset_list: -1,
             window: self.window.map(|end| end as f32),
             unit: self.unit as f32,
+            outer_units: self.outer_units.map(|unit| unit as f32),
             gain: self.gain as f32,
             top_speed: self.top_speed as f32,
         }
@@ -166,10 +189,10 @@ pub(super) fn for_list(
     stream: &mut Stream,
     front: &Front,
     kernel: &segmentation::Speed,
-    list: usize,
+    (list, keys): (usize, Ptr),
     reset: Option<usize>,
 ) -> Result<()> {
-    let (keys, reset_list) = (front.lists[list].ptr(), reset.map_or(-1, |list| list as i32));
+    let reset_list = reset.map_or(-1, |list| list as i32);
     stream.indirect(
         front.over_list(list),
         &segmentation::Speed { keys, list: list as i32, reset_list, ..*kernel },

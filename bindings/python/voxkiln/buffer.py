@@ -77,6 +77,8 @@ def as_buffer(argument: str, given: ArrayLike | Buffer, dtype: DTypeLike, device
             raise _calls.ArgumentError(f"{argument} holds {given.dtype}, not {np.dtype(dtype)}")
         return given
     try:
-        return Buffer(np.asarray(given).astype(dtype, casting="same_kind", copy=False), device=device)
+        return Buffer(
+            np.asarray(given).astype(dtype, casting="same_kind", copy=False), device=device
+        )
     except (_calls.ArgumentError, TypeError) as error:
         raise _calls.ArgumentError(f"{argument}: {error}") from None

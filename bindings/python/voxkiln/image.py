@@ -111,7 +111,7 @@ def _unwrap(voxels: Any) -> tuple[NDArray[Any], NDArray[np.float64]]:
 
 
 def _supported(array: NDArray[Any]) -> NDArray[Any]:
-    """The array in a type that the library takes, with no value changed beyond float32's rounding."""
+    """The array in a type that the library takes, changed at most by rounding to float32."""
     if array.dtype.kind not in "biuf":
         raise _calls.ArgumentError(f"voxels of type {array.dtype} are not real numbers")
     dtype = np.dtype(np.uint8) if array.dtype == bool else array.dtype.newbyteorder("=")

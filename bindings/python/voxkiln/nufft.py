@@ -71,7 +71,9 @@ class Nufft(_calls.Handle):
         device: Device | None = None,
     ) -> None:
         options = _options(shape, tolerance, units, sign)
-        self.device = trajectory.device if isinstance(trajectory, Buffer) else device or default_device()
+        self.device = (
+            trajectory.device if isinstance(trajectory, Buffer) else device or default_device()
+        )
         self.shape = tuple(shape)
         #: `(coils,)` with maps, and otherwise empty.
         self.coil_shape: tuple[int, ...] = ()
@@ -162,5 +164,7 @@ def leading(
     extra = len(buffer.shape) - len(ending)
     if extra < 0 or buffer.shape[extra:] != ending or (most is not None and extra > most):
         wanted = {0: "be", 1: "be one axis of coils and then", None: "end in"}[most]
-        raise _calls.ArgumentError(f"{argument} has shape {buffer.shape}, which must {wanted} {ending}")
+        raise _calls.ArgumentError(
+            f"{argument} has shape {buffer.shape}, which must {wanted} {ending}"
+        )
     return buffer.shape[:extra]

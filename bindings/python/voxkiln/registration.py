@@ -98,7 +98,7 @@ def register(
     progress: _calls.Progress | None = None,
     **options: Any,
 ) -> Registration:
-    """Registers `moving` to `fixed`, with the options of `Registration`, and returns it finished."""
+    """Returns a finished `Registration`, whose options this takes."""
     if isinstance(moving, Image):
         options.setdefault("device", moving.device)
     registration = Registration(fixed, **options)

@@ -116,7 +116,9 @@ class Segmentation(_calls.Handle):
             ctypes.c_uint32, c.segmentation_get_failed_seeds, self, raw.failed_seeds
         )
         bounds, window = self._slices(raw.bounds), (raw.window[0], raw.window[1])
-        return SegmentationReport(raw.active, history, raw.voxels, raw.volume, bounds, window, failed)
+        return SegmentationReport(
+            raw.active, history, raw.voxels, raw.volume, bounds, window, failed
+        )
 
     def _seed(self, seed: Sequence[int] | Sphere) -> Any:
         sphere = seed if isinstance(seed, Sphere) else Sphere(seed, 0)
@@ -128,7 +130,9 @@ class Segmentation(_calls.Handle):
         return c.seed(tuple(ordered), sphere.radius)
 
     def _slices(self, box: Any) -> Box:
-        spans = [slice(first, first + size) for first, size in zip(box.first, box.size, strict=True)]
+        spans = [
+            slice(first, first + size) for first, size in zip(box.first, box.size, strict=True)
+        ]
         return self.image.grid._unordered(spans)
 
     def _read(self, function: Any, box: Box | None) -> Image:

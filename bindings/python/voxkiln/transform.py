@@ -52,7 +52,9 @@ class Transform(_calls.Handle):
             memory, view = _vectors(grid)
             view[...] = vectors
             geometry, packed = ctypes.byref(grid._geometry()), memory.ctypes
-        super().__init__("transform", c.transform_create, self.device, rows.ctypes, geometry, packed)
+        super().__init__(
+            "transform", c.transform_create, self.device, rows.ctypes, geometry, packed
+        )
 
     @classmethod
     def _made(
@@ -66,7 +68,9 @@ class Transform(_calls.Handle):
     @property
     def matrix(self) -> NDArray[np.float64]:
         """`A`: 4x4, or 3x3 in 2D."""
-        return from_4x4(_calls.get(ctypes.c_double * 16, c.transform_get_matrix, self), self.dimensions)
+        return from_4x4(
+            _calls.get(ctypes.c_double * 16, c.transform_get_matrix, self), self.dimensions
+        )
 
     def field(self) -> tuple[Grid, NDArray[np.float32]] | None:
         """Copies `u` to the host, if there is one."""

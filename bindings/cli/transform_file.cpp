@@ -1,0 +1,60 @@
+#include "transform_file.hpp"
+
+#include <itkTransformFileReader.h>
+#include <itkTransformFileWriter.h>
+#include <itkTransformIOFactory.h>
+
+#include <voxkiln_itk.hpp>
+
+#include "itk_errors.hpp"
+
+voxkiln::Transform read_transform(const voxkiln::Device &device, const std::string &path) {
+    return about_itk(path, [&] {
+        if (!std::filesystem::exists(path)) throw std::runtime_error("there is no such file");
+        const auto reader = itk::TransformFileReaderTemplate<double>::New();
+        reader->SetFileName(path);
+        reader->Update();
+        const auto &list = *reader->GetTransformList();
+        // A composite transform is followed by its parts.
+        if (list.empty() || (list.size() > 1 &&
+                             list.front()->GetNameOfClass() != std::string("CompositeTransform"))) {
+            throw std::runtime_error("the file must hold one transform, or a composite one");
+        }
+        const auto *first = list.front().GetPointer();
+        if (const auto *flat = dynamic_cast<const itk::Transform<double, 2, 2> *>(first))
+            return voxkiln::from_itk<2>(device, *flat);
+        if (const auto *solid = dynamic_cast<const itk::Transform<double, 3, 3> *>(first))
+            return voxkiln::from_itk<3>(device, *solid);
+        throw std::runtime_error("the transform is neither 2D nor 3D");
+    });
+}
+
+TransformOutput::TransformOutput(Outputs &outputs, const std::string &path, bool has_field)
+    : path_(path) {
+    if (path.empty()) return;
+    const auto io = itk::TransformIOFactoryTemplate<double>::CreateTransformIO(
+        path.c_str(), itk::IOFileModeEnum::WriteMode);
+    // MATLAB's format cannot hold a composite transform.
+    if (!io || (has_field && std::filesystem::path(path).extension() == ".mat")) {
+        throw std::runtime_error(
+            path + ": ITK does not write this transform with this ending; try .h5 or .tfm");
+    }
+    staged_ = outputs.stage(path);
+}
+
+std::function<void()> TransformOutput::download(const voxkiln::Transform &transform,
+                                                unsigned dimensions) const {
+    itk::TransformBaseTemplate<double>::Pointer copy;
+    if (dimensions == 2)
+        copy = voxkiln::to_itk<2>(transform);
+    else
+        copy = voxkiln::to_itk<3>(transform);
+    return [*this, copy] {
+        about_itk(path_, [&] {
+            const auto writer = itk::TransformFileWriterTemplate<double>::New();
+            writer->SetInput(copy);
+            writer->SetFileName(staged_);
+            writer->Update();
+        });
+    };
+}

@@ -1,0 +1,382 @@
+// Voxkiln for C++17: the C API with ownership and exceptions. voxkiln.h describes each call.
+// SPDX-License-Identifier: Apache-2.0
+#ifndef VOXKILN_HPP
+#define VOXKILN_HPP
+
+#include <voxkiln.h>
+
+#include <array>
+#include <complex>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <type_traits>
+#include <vector>
+
+namespace voxkiln {
+
+// A call that failed, with the library's message.
+class Error : public std::runtime_error {
+public:
+    explicit Error(voxkiln_status status)
+        : std::runtime_error(voxkiln_last_error()), status_(status) {}
+    voxkiln_status status() const noexcept { return status_; }
+
+private:
+    voxkiln_status status_;
+};
+
+inline void check(voxkiln_status status) {
+    if (status != VOXKILN_OK) throw Error(status);
+}
+
+using Geometry = voxkiln_geometry;
+using Matrix = std::array<double, 16>;  // row by row
+using Point = std::array<double, 3>;
+// Hears how much of a job is done, from 0 to 1, and returns false to cancel. It may throw.
+using Progress = std::function<bool(double)>;
+
+// An option struct that starts with its defaults.
+template <class Raw, voxkiln_status (*init)(Raw *, size_t)>
+struct Options : Raw {
+    Options() : Raw() { check(init(this, sizeof(Raw))); }
+};
+using DeviceOptions = Options<voxkiln_device_options, voxkiln_device_options_init>;
+using RegistrationOptions =
+    Options<voxkiln_registration_options, voxkiln_registration_options_init>;
+using SegmentationOptions =
+    Options<voxkiln_segmentation_options, voxkiln_segmentation_options_init>;
+using NufftOptions = Options<voxkiln_nufft_options, voxkiln_nufft_options_init>;
+using ReconstructionOptions =
+    Options<voxkiln_reconstruction_options, voxkiln_reconstruction_options_init>;
+
+template <class T>
+constexpr voxkiln_type type_of() {
+    static_assert(std::is_arithmetic_v<T> && sizeof(T) <= (std::is_integral_v<T> ? 4 : 8),
+                  "voxels are integers of up to 32 bits, float or double");
+    if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? VOXKILN_FLOAT32 : VOXKILN_FLOAT64;
+    if (sizeof(T) == 1) return std::is_signed_v<T> ? VOXKILN_INT8 : VOXKILN_UINT8;
+    if (sizeof(T) == 2) return std::is_signed_v<T> ? VOXKILN_INT16 : VOXKILN_UINT16;
+    return std::is_signed_v<T> ? VOXKILN_INT32 : VOXKILN_UINT32;
+}
+
+inline size_t voxel_count(const Geometry &geometry) {
+    return static_cast<size_t>(geometry.size[0] * geometry.size[1] * geometry.size[2]);
+}
+
+namespace detail {
+
+// What a function writes to its last parameter.
+template <class Result, class Function, class... Arguments>
+Result get(Function function, Arguments... arguments) {
+    Result result{};
+    check(function(arguments..., &result));
+    return result;
+}
+
+template <class Result, class Function, class... Arguments>
+Result get_sized(Function function, Arguments... arguments) {
+    Result result{};
+    check(function(arguments..., &result, sizeof result));
+    return result;
+}
+
+template <class Function, class Raw>
+std::vector<uint32_t> get_list(Function function, Raw *handle) {
+    std::vector<uint32_t> list(get<uint64_t>(function, handle, nullptr, uint64_t{0}));
+    get<uint64_t>(function, handle, list.data(), list.size());
+    return list;
+}
+
+// Owns one of the library's objects. It can be moved, and is empty by default.
+template <class Raw, void (*destroy)(Raw *)>
+class Handle {
+public:
+    Handle() = default;
+    explicit Handle(Raw *raw) : raw_(raw) {}
+    Raw *get() const noexcept { return raw_.get(); }
+    explicit operator bool() const noexcept { return raw_ != nullptr; }
+
+private:
+    struct Deleter {
+        void operator()(Raw *raw) const noexcept { destroy(raw); }
+    };
+    std::unique_ptr<Raw, Deleter> raw_;
+};
+
+template <class Raw, void (*destroy)(Raw *),
+          voxkiln_status (*advance)(Raw *, const voxkiln_run_options *, int32_t *)>
+class Job : public Handle<Raw, destroy> {
+public:
+    using Handle<Raw, destroy>::Handle;
+
+    // Runs to the end.
+    void run(const Progress &progress = {}) { step(0, progress); }
+
+    // Takes some steps, and returns whether the job has finished.
+    bool step(uint64_t steps, const Progress &progress = {}) {
+        struct Listener {
+            const Progress &progress;
+            std::exception_ptr thrown;
+        } listener{progress, nullptr};
+        Options<voxkiln_run_options, voxkiln_run_options_init> options;
+        options.max_steps = steps;
+        options.user = &listener;
+        // An exception must not cross the library.
+        options.progress = [](void *user, double fraction) noexcept -> int32_t {
+            auto &heard = *static_cast<Listener *>(user);
+            try {
+                return heard.progress && !heard.progress(fraction);
+            } catch (...) {
+                heard.thrown = std::current_exception();
+                return 1;
+            }
+        };
+        int32_t finished = 0;
+        const voxkiln_status status = advance(this->get(), &options, &finished);
+        if (listener.thrown) std::rethrow_exception(listener.thrown);
+        check(status);
+        return finished != 0;
+    }
+};
+
+}  // namespace detail
+
+inline std::vector<voxkiln_device_info> devices() {
+    std::vector<voxkiln_device_info> list(detail::get<uint32_t>(voxkiln_device_count));
+    for (uint32_t i = 0; i < list.size(); ++i)
+        list[i] = detail::get_sized<voxkiln_device_info>(voxkiln_device_describe, i);
+    return list;
+}
+
+class Device : public detail::Handle<voxkiln_device, voxkiln_device_destroy> {
+public:
+    explicit Device(const DeviceOptions &options = {})
+        : Handle(detail::get<voxkiln_device *>(voxkiln_device_create, &options)) {}
+    voxkiln_device_info info() const {
+        return detail::get_sized<voxkiln_device_info>(voxkiln_device_get_info, get());
+    }
+};
+
+class Image : public detail::Handle<voxkiln_image, voxkiln_image_destroy> {
+public:
+    using Handle::Handle;
+    Image(const Device &device, const Geometry &geometry, voxkiln_type type, const void *voxels,
+          const int64_t *strides = nullptr)
+        : Handle(detail::get<voxkiln_image *>(voxkiln_image_create, device.get(), &geometry, type,
+                                              voxels, strides)) {}
+    template <class T>
+    Image(const Device &device, const Geometry &geometry, const T *voxels,
+          const int64_t *strides = nullptr)
+        : Image(device, geometry, type_of<T>(), voxels, strides) {}
+
+    Geometry geometry() const { return detail::get<Geometry>(voxkiln_image_get_geometry, get()); }
+    voxkiln_type type() const { return detail::get<voxkiln_type>(voxkiln_image_get_type, get()); }
+    template <class T>
+    void read(T *voxels, const int64_t *strides = nullptr) const {
+        check(voxkiln_image_read(get(), type_of<T>(), voxels, strides));
+    }
+    template <class T>
+    std::vector<T> voxels() const {
+        std::vector<T> packed(voxel_count(geometry()));
+        read(packed.data());
+        return packed;
+    }
+};
+
+// `T` is float or std::complex<float>, and `count` counts those. Null values are zeros.
+class Buffer : public detail::Handle<voxkiln_buffer, voxkiln_buffer_destroy> {
+public:
+    using Handle::Handle;
+    template <class T>
+    Buffer(const Device &device, const T *values, size_t count)
+        : Handle(detail::get<voxkiln_buffer *>(voxkiln_buffer_create, device.get(),
+                                               reinterpret_cast<const float *>(values),
+                                               floats<T>(count))) {}
+    template <class T>
+    Buffer(const Device &device, const std::vector<T> &values)
+        : Buffer(device, values.data(), values.size()) {}
+
+    template <class T>
+    void write(const T *values, size_t count) {
+        check(
+            voxkiln_buffer_write(get(), reinterpret_cast<const float *>(values), floats<T>(count)));
+    }
+    template <class T>
+    void read(T *values, size_t count) const {
+        check(voxkiln_buffer_read(get(), reinterpret_cast<float *>(values), floats<T>(count)));
+    }
+    template <class T>
+    std::vector<T> values() const {
+        std::vector<T> all(detail::get<uint64_t>(voxkiln_buffer_get_count, get()) / floats<T>(1));
+        read(all.data(), all.size());
+        return all;
+    }
+    Image magnitude(const Geometry &geometry) const {
+        return Image(
+            detail::get<voxkiln_image *>(voxkiln_image_create_magnitude, get(), &geometry));
+    }
+
+private:
+    template <class T>
+    static uint64_t floats(size_t count) {
+        static_assert(std::is_same_v<T, float> || std::is_same_v<T, std::complex<float>>);
+        return std::is_same_v<T, float> ? count : 2 * uint64_t{count};
+    }
+};
+
+class Transform : public detail::Handle<voxkiln_transform, voxkiln_transform_destroy> {
+public:
+    using Handle::Handle;
+    Transform(const Device &device, const Matrix &matrix, const Geometry *field_grid = nullptr,
+              const float *field = nullptr)
+        : Handle(detail::get<voxkiln_transform *>(voxkiln_transform_create, device.get(),
+                                                  matrix.data(), field_grid, field)) {}
+
+    Matrix matrix() const {
+        Matrix rows;
+        check(voxkiln_transform_get_matrix(get(), rows.data()));
+        return rows;
+    }
+    Geometry field_grid() const {
+        return detail::get<Geometry>(voxkiln_transform_get_field_grid, get());
+    }
+    bool has_field() const { return field_grid().size[0] != 0; }
+    std::vector<float> field() const {
+        std::vector<float> vectors(3 * voxel_count(field_grid()));
+        check(voxkiln_transform_read_field(get(), vectors.data(), vectors.size()));
+        return vectors;
+    }
+    std::vector<Point> map(std::vector<Point> points) const {
+        auto *numbers = reinterpret_cast<double *>(points.data());
+        check(voxkiln_transform_map_points(get(), numbers, points.size(), numbers));
+        return points;
+    }
+    Image resample(const Image &moving, const Geometry &grid,
+                   voxkiln_interpolation interpolation = VOXKILN_INTERPOLATION_LINEAR,
+                   double outside = 0) const {
+        return Image(detail::get<voxkiln_image *>(voxkiln_transform_resample, get(), moving.get(),
+                                                  &grid, interpolation, outside));
+    }
+    Image jacobian(const Geometry &grid) const {
+        return Image(detail::get<voxkiln_image *>(voxkiln_transform_jacobian, get(), &grid));
+    }
+    Transform inverse(const Geometry &grid, voxkiln_residual *residual = nullptr) const {
+        return Transform(
+            detail::get<voxkiln_transform *>(voxkiln_transform_invert, get(), &grid, residual));
+    }
+};
+
+class Registration : public detail::Job<voxkiln_registration, voxkiln_registration_destroy,
+                                        voxkiln_registration_run> {
+public:
+    explicit Registration(const Image &fixed, const RegistrationOptions &options = {},
+                          const Image &mask = {})
+        : Job(detail::get<voxkiln_registration *>(voxkiln_registration_create, fixed.get(),
+                                                  mask.get(), &options)) {}
+
+    void start(const Image &moving, const Image &mask = {}, const Matrix *initial = nullptr) {
+        check(voxkiln_registration_start(get(), moving.get(), mask.get(),
+                                         initial ? initial->data() : nullptr));
+    }
+    Transform transform() const {
+        return Transform(
+            detail::get<voxkiln_transform *>(voxkiln_registration_get_transform, get()));
+    }
+    voxkiln_registration_report report() const {
+        return detail::get_sized<voxkiln_registration_report>(voxkiln_registration_get_report,
+                                                              get());
+    }
+};
+
+class Segmentation : public detail::Job<voxkiln_segmentation, voxkiln_segmentation_destroy,
+                                        voxkiln_segmentation_run> {
+public:
+    explicit Segmentation(const Image &image)
+        : Job(detail::get<voxkiln_segmentation *>(voxkiln_segmentation_create, image.get())) {}
+
+    void start(const std::vector<voxkiln_seed> &seeds, const SegmentationOptions &options = {}) {
+        check(voxkiln_segmentation_start(get(), seeds.data(), seeds.size(), &options));
+    }
+    void reset() { check(voxkiln_segmentation_reset(get())); }
+    Image mask(const voxkiln_box *part = nullptr) const {
+        return Image(detail::get<voxkiln_image *>(voxkiln_segmentation_get_mask, get(), part));
+    }
+    Image field(const voxkiln_box *part = nullptr) const {
+        return Image(detail::get<voxkiln_image *>(voxkiln_segmentation_get_field, get(), part));
+    }
+    voxkiln_box take_changes() {
+        return detail::get<voxkiln_box>(voxkiln_segmentation_take_changes, get());
+    }
+    voxkiln_segmentation_report report() const {
+        return detail::get_sized<voxkiln_segmentation_report>(voxkiln_segmentation_get_report,
+                                                              get());
+    }
+    std::vector<uint32_t> history() const {
+        return detail::get_list(voxkiln_segmentation_get_history, get());
+    }
+    std::vector<uint32_t> failed_seeds() const {
+        return detail::get_list(voxkiln_segmentation_get_failed_seeds, get());
+    }
+};
+
+class Nufft : public detail::Handle<voxkiln_nufft, voxkiln_nufft_destroy> {
+public:
+    Nufft() = default;
+    Nufft(const Buffer &trajectory, const NufftOptions &options)
+        : Handle(detail::get<voxkiln_nufft *>(voxkiln_nufft_create, trajectory.get(), &options)) {}
+
+    static uint64_t query_memory(const NufftOptions &options, uint64_t samples,
+                                 uint32_t channels = 1) {
+        return detail::get<uint64_t>(voxkiln_nufft_query_memory, &options, samples, channels);
+    }
+    voxkiln_nufft_info info() const {
+        return detail::get_sized<voxkiln_nufft_info>(voxkiln_nufft_get_info, get());
+    }
+    void set_trajectory(const Buffer &trajectory) {
+        check(voxkiln_nufft_set_trajectory(get(), trajectory.get()));
+    }
+    void set_weights(const Buffer &weights) {
+        check(voxkiln_nufft_set_weights(get(), weights.get()));
+    }
+    void set_coil_maps(const Buffer &maps) {
+        check(voxkiln_nufft_set_coil_maps(get(), maps.get()));
+    }
+    Buffer compensate_density() {
+        return Buffer(detail::get<voxkiln_buffer *>(voxkiln_nufft_compensate_density, get()));
+    }
+    void forward(const Buffer &images, Buffer &samples) {
+        check(voxkiln_nufft_forward(get(), images.get(), samples.get()));
+    }
+    void adjoint(const Buffer &samples, Buffer &images) {
+        check(voxkiln_nufft_adjoint(get(), samples.get(), images.get()));
+    }
+    void normal(const Buffer &images, Buffer &results) {
+        check(voxkiln_nufft_normal(get(), images.get(), results.get()));
+    }
+};
+
+class Reconstruction : public detail::Job<voxkiln_reconstruction, voxkiln_reconstruction_destroy,
+                                          voxkiln_reconstruction_run> {
+public:
+    Reconstruction(const Nufft &nufft, const Buffer &kspace,
+                   const ReconstructionOptions &options = {})
+        : Job(detail::get<voxkiln_reconstruction *>(voxkiln_reconstruction_create, nufft.get(),
+                                                    kspace.get(), &options)) {}
+
+    Buffer image() const {
+        return Buffer(detail::get<voxkiln_buffer *>(voxkiln_reconstruction_get_image, get()));
+    }
+    Buffer coil_maps() const {
+        return Buffer(detail::get<voxkiln_buffer *>(voxkiln_reconstruction_get_coil_maps, get()));
+    }
+    voxkiln_reconstruction_report report() const {
+        return detail::get_sized<voxkiln_reconstruction_report>(voxkiln_reconstruction_get_report,
+                                                                get());
+    }
+};
+
+}  // namespace voxkiln
+
+#endif

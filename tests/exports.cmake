@@ -1,0 +1,16 @@
+# The library exports the header's functions and nothing else, and links neither Vulkan nor shaderc.
+execute_process(COMMAND nm -D --defined-only -j "${LIBRARY}" OUTPUT_VARIABLE exported COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[^\n]+" exported "${exported}")
+file(STRINGS "${HEADER}" lines REGEX "^[a-z].* \\*?voxkiln_[a-z_]+\\(")
+string(REGEX MATCHALL "voxkiln_[a-z_]+\\(" declared "${lines}")
+list(TRANSFORM declared REPLACE "\\(" "")
+list(SORT exported)
+list(SORT declared)
+if(NOT exported STREQUAL declared)
+    message(FATAL_ERROR "exported: ${exported}\ndeclared: ${declared}")
+endif()
+
+execute_process(COMMAND readelf -d "${LIBRARY}" OUTPUT_VARIABLE dynamic COMMAND_ERROR_IS_FATAL ANY)
+if(dynamic MATCHES "vulkan|shaderc|stdc\\+\\+" OR NOT dynamic MATCHES "NODELETE")
+    message(FATAL_ERROR "${dynamic}")
+endif()

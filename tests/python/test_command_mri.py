@@ -1,0 +1,206 @@
+"""The command on BART's and ISMRMRD's files."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import ismrmrd
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from kspace import (
+    coil_maps,
+    direct_sum,
+    noise,
+    radial,
+    read_cfl,
+    relative_error,
+    write_cfl,
+    write_trajectory,
+)
+
+
+@pytest.mark.parametrize("shape", [(48, 32), (16, 20, 24)])
+def test_both_directions_equal_barts_exact_sum(command, shape):
+    write_trajectory("traj", radial(shape, 21, 30))
+    write_cfl("image", noise(shape, 0))
+    size = [*shape[::-1], 1][:3]
+    command("nufft", "traj", "image", "-o", "samples", "--tolerance", "1e-4")
+    command(
+        "nufft",
+        "traj",
+        "samples",
+        "-o",
+        "back",
+        "--tolerance",
+        "1e-4",
+        "--adjoint",
+        "--size",
+        ",".join(map(str, size)),
+    )
+    subprocess.run(["bart", "nufft", "-s", "traj", "image", "bart_samples"], check=True)
+    subprocess.run(
+        [
+            "bart",
+            "nufft",
+            "-s",
+            "-a",
+            "-d",
+            ":".join(map(str, size)),
+            "traj",
+            "samples",
+            "bart_back",
+        ],
+        check=True,
+    )
+    for name in "samples", "back":
+        assert (
+            relative_error(read_cfl(name) * np.sqrt(np.prod(shape)), read_cfl(f"bart_{name}"))
+            < 2e-4
+        )
+
+
+def test_maps_weights_and_a_trajectory_for_each_frame(command):
+    shape = (21, 30)
+    trajectories = np.stack([radial(shape, 9, 16), 0.8 * radial(shape, 9, 16)])
+    images, maps = noise((2, *shape), 0), coil_maps(shape, 3)
+    write_trajectory("traj", trajectories[:, None] / shape)
+    write_cfl("images", images[:, None, None])
+    write_cfl("maps", maps[:, None])
+    units = ["--units", "cycles-per-pixel"]
+    command("density", "traj", "--size", "30,21", *units, "-o", "weights")
+    operator = [*units, "--maps", "maps", "--weights", "weights"]
+    command("nufft", "traj.cfl", "images.hdr", *operator, "-o", "samples.cfl")
+    truth = [
+        [w * direct_sum(k, one * x) for one in maps]
+        for k, x, w in zip(trajectories, images, read_cfl("weights"), strict=True)
+    ]
+    assert relative_error(read_cfl("samples"), truth) < 1e-3
+    command("nufft", "traj", "samples", *operator, "--adjoint", "--size", "30,21", "-o", "back")
+    command("nufft", "traj", "images", *operator, "--normal", "-o", "normal")
+    assert relative_error(read_cfl("normal"), read_cfl("back")) < 2e-3
+
+
+def blob(shape=(32, 32)):
+    y, x = np.indices(shape)
+    return 1e-7 * np.exp(-((x - 20) ** 2 + (y - 13) ** 2) / 12)
+
+
+@pytest.mark.parametrize("method", ["gridding", "cg", "tv"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "# Dimensions\n1 64 60\n",
+        "# Command\r\nx 1\r\n# Dimensions\r\n# note\r\n1 64 60 1 1 1 1 1 \r\n# Creator\r\n",
+    ],
+)
+def test_reconstruction_has_the_images_scale(command, method, header):
+    trajectory = radial((32, 32), 60, 64)
+    write_trajectory("traj", trajectory)
+    write_cfl("data", direct_sum(trajectory, blob()))
+    Path("data.hdr").write_bytes(header.encode())
+    for output in "x", "x.nii", "x.png":
+        command(
+            "recon",
+            "traj",
+            "data",
+            "--size",
+            "32,32",
+            "--fov",
+            "64,96",
+            "--method",
+            method,
+            "-o",
+            output,
+        )
+    assert relative_error(read_cfl("x"), blob()) < 0.05
+    magnitude = sitk.ReadImage("x.nii")
+    assert magnitude.GetSpacing() == (2, 3) and magnitude.GetOrigin() == (-32, -48)
+    assert relative_error(sitk.GetArrayFromImage(magnitude), np.abs(read_cfl("x"))) < 1e-6
+    assert sitk.ReadImage("x.png")[20, 13] == 255
+
+
+def test_bad_files_name_their_cause(command):
+    trajectory = radial((32, 32), 6, 8)
+    write_trajectory("traj", trajectory)
+    write_trajectory("nan", np.where(trajectory > 5, np.nan, trajectory))
+    write_trajectory("none", trajectory[:0])
+    for name in "data", "short":
+        write_cfl(name, np.ones((6, 8, 1)))
+    write_cfl("turned", np.ones((8, 6, 1)))
+    os.truncate("short.cfl", 100)
+    for files, size, cause in [
+        (("traj", "short"), "32,32", "100 bytes"),
+        (("traj", "turned"), "32,32", "1 x 8 x 6"),
+        (("traj", "absent"), "32,32", "absent.hdr: No such file"),
+        (("data", "traj"), "32,32", "a trajectory is 3 x"),
+        (("nan", "data"), "32,32", "not finite"),
+        (("none", "data"), "32,32", "no values"),
+        (("traj", "data"), "8,8", "check the units"),
+        (("traj", "data"), "0,32", "at least 1"),
+        (("traj", "data"), "99999,99999,99999", "limit"),
+    ]:
+        command.fails(cause, "recon", *files, "--size", size, "-o", "out")
+    command.fails("--size", "recon", "traj", "data", "-o", "out")
+    command.fails("data.cfl: ", "recon", "data.cfl", "-o", "out")
+
+
+def write_ismrmrd(path, trajectory, slices):
+    """With a noise scan, two samples to discard, and a readout that is oversampled twice."""
+
+    def space(x, side):
+        return (
+            f"<matrixSize><x>{x}</x><y>32</y><z>1</z></matrixSize>"
+            f"<fieldOfView_mm><x>{side}</x><y>64</y><z>5</z></fieldOfView_mm>"
+        )
+
+    dataset = ismrmrd.Dataset(path)
+    dataset.write_xml_header(
+        '<ismrmrdHeader xmlns="http://www.ismrm.org/ISMRMRD"><experimentalConditions>'
+        "<H1resonanceFrequency_Hz>63500000</H1resonanceFrequency_Hz></experimentalConditions>"
+        f"<encoding><encodedSpace>{space(64, 128)}</encodedSpace>"
+        f"<reconSpace>{space(32, 64)}</reconSpace>"
+        "<encodingLimits/><trajectory>radial</trajectory></encoding></ismrmrdHeader>"
+    )
+    hiss = ismrmrd.Acquisition.from_array(noise((4, 99), 0))
+    hiss.set_flag(ismrmrd.ACQ_IS_NOISE_MEASUREMENT)
+    dataset.append_acquisition(hiss)
+    for number, data in enumerate(slices):
+        for spoke, points in enumerate(trajectory):
+            samples = np.pad(data[:, spoke], ((0, 0), (2, 0)), constant_values=1).astype(
+                np.complex64
+            )
+            xy = np.pad(points[:, ::-1], ((2, 0), (0, 0))).astype(np.float32)
+            readout = ismrmrd.Acquisition.from_array(
+                samples,
+                xy,
+                discard_pre=2,
+                position=(10, 20, 30),
+                read_dir=(0, 1, 0),
+                phase_dir=(0, 0, 1),
+                slice_dir=(1, 0, 0),
+            )
+            readout.idx.slice = number
+            dataset.append_acquisition(readout)
+    dataset.close()
+
+
+@pytest.mark.parametrize("scale", [1, 2, 1 / 32, np.pi / 16])
+def test_ismrmrd_in_any_of_the_usual_units(command, scale):
+    trajectory = radial((32, 32), 60, 64)
+    data = np.array([direct_sum(trajectory, one * blob()) for one in coil_maps((32, 32), 4)])
+    write_ismrmrd("raw.h5", scale * trajectory, [data, 3 * data])
+    command.fails("--frame", "recon", "raw.h5", "-o", "x.nii")
+    command("recon", "raw.h5", "--frame", 1, "-o", "x.nii")
+    image = sitk.ReadImage("x.nii")
+    assert relative_error(sitk.GetArrayFromImage(image)[0], 3 * blob()) < 0.02
+    assert np.allclose(image.TransformIndexToPhysicalPoint((20, 13, 0)), (10, 28, 24))
+
+
+def test_ismrmrd_with_units_that_cannot_be_told(command):
+    trajectory = radial((32, 32), 60, 64) / 2
+    write_ismrmrd("raw.h5", trajectory, [np.array([direct_sum(trajectory, blob())])])
+    command.fails("--units", "recon", "raw.h5", "-o", "x")
+    command("recon", "raw.h5", "--units", "cycles-per-fov", "-o", "x")
+    assert relative_error(read_cfl("x"), blob()) < 0.02
