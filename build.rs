@@ -11,6 +11,8 @@ mod bindings;
 mod reflect;
 
 const SHADERS: &str = "shaders";
+/// A shader that includes this also gets a variant for devices with 64-bit integers.
+const USES_INT64: &str = "common/pairs.glsl";
 
 fn main() {
     println!("cargo::rerun-if-changed={SHADERS}");
@@ -27,10 +29,20 @@ fn main() {
         for path in sorted_entries(&folder) {
             if path.extension().is_some_and(|ending| ending == "comp") {
                 let (module, name) = (stem(&folder), stem(&path));
-                let spirv = compile(&compiler, &path);
-                let file = format!("{module}_{name}.spv");
-                fs::write(out.join(&file), spirv.as_binary_u8()).unwrap();
-                bindings.add(module, name, &file, reflect::interface(spirv.as_binary()));
+                let write = |has_int64| {
+                    let (spirv, includes) = compile(&compiler, &path, has_int64);
+                    let file = format!("{module}_{name}_{has_int64}.spv");
+                    fs::write(out.join(&file), spirv.as_binary_u8()).unwrap();
+                    (file, spirv, includes)
+                };
+                let (file, spirv, includes) = write(false);
+                let with_int64 = includes.contains(USES_INT64).then(|| write(true).0);
+                bindings.add(
+                    module,
+                    name,
+                    [Some(file), with_int64],
+                    reflect::interface(spirv.as_binary()),
+                );
             }
         }
     }
@@ -48,15 +60,22 @@ fn stem(path: &Path) -> &str {
     path.file_stem().unwrap().to_str().unwrap()
 }
 
-/// The SPIR-V is left unoptimised: reflection needs its names, and drivers optimise it anyway
-/// once the specialisation constants are known.
-fn compile(compiler: &shaderc::Compiler, path: &Path) -> shaderc::CompilationArtifact {
+/// Returns the SPIR-V and the files that were included. It is left unoptimised: reflection needs its
+/// names, and drivers optimise it anyway once the specialisation constants are known.
+fn compile(
+    compiler: &shaderc::Compiler,
+    path: &Path,
+    has_int64: bool,
+) -> (shaderc::CompilationArtifact, HashSet<String>) {
+    let included = RefCell::new(HashSet::new());
     let mut options = shaderc::CompileOptions::new().unwrap();
     options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
     options.set_warnings_as_errors();
+    if has_int64 {
+        options.add_macro_definition("HAS_INT64", None);
+    }
     // Each file is included once, so none needs a guard.
-    let included = RefCell::new(HashSet::new());
-    options.set_include_callback(move |name, _, _, _| {
+    options.set_include_callback(|name, _, _, _| {
         let is_new = included.borrow_mut().insert(name.to_owned());
         let content = if is_new {
             fs::read_to_string(Path::new(SHADERS).join(name))
@@ -71,7 +90,6 @@ fn compile(compiler: &shaderc::Compiler, path: &Path) -> shaderc::CompilationArt
     let source = fs::read_to_string(path).unwrap();
     let source = format!("#version 460\n#include \"common/prelude.glsl\"\n#line 1\n{source}");
     let (kind, name) = (shaderc::ShaderKind::Compute, path.to_str().unwrap());
-    compiler
-        .compile_into_spirv(&source, kind, name, "main", Some(&options))
-        .unwrap_or_else(|error| panic!("{error}"))
+    let spirv = compiler.compile_into_spirv(&source, kind, name, "main", Some(&options));
+    (spirv.unwrap_or_else(|error| panic!("{error}")), included.take())
 }

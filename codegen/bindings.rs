@@ -14,7 +14,13 @@ pub struct Bindings {
 
 impl Bindings {
     /// Adds a kernel: a struct of the shader's specialisation constants and parameters.
-    pub fn add(&mut self, module: &str, name: &str, spirv_file: &str, interface: Interface) {
+    pub fn add(
+        &mut self,
+        module: &str,
+        name: &str,
+        spirv_files: [Option<String>; 2],
+        interface: Interface,
+    ) {
         let Interface { group_size, constants, parameters, structs } = interface;
         for (name, members) in structs {
             let known = self.structs.get(&name);
@@ -23,6 +29,8 @@ impl Bindings {
         }
 
         let ty = name.to_upper_camel_case();
+        let spirv = spirv_files.iter().flatten().map(|file| format!("include_bytes!({file:?}), "));
+        let spirv: String = spirv.collect();
         let fields = declarations(&constants) + &declarations(&parameters);
         let size = parameters.last().map_or(0, |last| last.position + last.size);
         let constants = each(&constants, |Field { name, position, .. }| {
@@ -37,7 +45,7 @@ impl Bindings {
             #[allow(clippy::useless_conversion)]
             impl Kernel for {ty}<'_> {{
                 const NAME: &'static str = \"{module}/{name}\";
-                const SPIRV: &'static [u8] = include_bytes!(\"{spirv_file}\");
+                const SPIRV: &'static [&'static [u8]] = &[{spirv}];
                 const GROUP_SIZE: [u32; 3] = {group_size:?};
                 const BLOCK_SIZE: usize = {size};
                 fn constants(&self) -> Vec<(u32, u32)> {{ vec![{constants}] }}

@@ -156,7 +156,8 @@ typedef struct voxkiln_reconstruction_options {
   size_t struct_size;
   // CG by default.
   voxkiln_solver solver;
-  // 0, the default, is 30 for CG and 200 for TV.
+  // 0, the default, is at most 30 for CG and 200 for TV. Unless this or the tolerance is set, CG
+  // also stops where it would only fit noise.
   uint32_t max_iterations;
   // Where to stop: the fall of CG's residual, or TV's relative change in one iteration. 0, the
   // default, is the solver's own.

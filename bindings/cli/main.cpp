@@ -204,7 +204,7 @@ void describe(CLI::App &app, ReconCommand &command) {
                 {"cg", VOXKILN_SOLVER_CG},
                 {"tv", VOXKILN_SOLVER_TV}});
     app.add_option("--iterations", command.solver.max_iterations,
-                   "At most. Default: 30 for cg, 200 for tv")
+                   "Default: cg stops before it fits noise, or at 30; tv on converging, or at 200")
         ->check(CLI::PositiveNumber);
     app.add_option("--stop", command.solver.tolerance, "The solver's tolerance");
     app.add_option("--noise", command.solver.noise,

@@ -251,6 +251,8 @@ void ReconCommand::run(Session &session) const {
     const size_t count = product(frames, FRAMES);
     require(!is_image || count == 1, scan.kspace,
             "an image file holds one frame; name a BART pair");
+    require(!maps_file || plans.has_maps() || frames[COILS] > 1, scan.kspace,
+            "one coil has no maps to save");
     const auto geometry = placed(scan.geometry, plans.options().size, field_of_view);
     image_file.expect(geometry);
     ComplexArray images = blank(plans.images(frames, 1)),

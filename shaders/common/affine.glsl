@@ -4,7 +4,8 @@ struct Affine {
 };
 
 vec3 map_vector(Affine map, vec3 vector) {
-    return vec3(dot(map.rows[0].xyz, vector), dot(map.rows[1].xyz, vector), dot(map.rows[2].xyz, vector));
+    return vec3(dot(map.rows[0].xyz, vector), dot(map.rows[1].xyz, vector),
+                dot(map.rows[2].xyz, vector));
 }
 
 vec3 map_point(Affine map, vec3 point) {
@@ -13,7 +14,8 @@ vec3 map_point(Affine map, vec3 point) {
 
 // The gradient of f(map(x)), given that of f.
 vec3 pull_gradient(Affine map, vec3 gradient) {
-    return map.rows[0].xyz * gradient.x + map.rows[1].xyz * gradient.y + map.rows[2].xyz * gradient.z;
+    return map.rows[0].xyz * gradient.x + map.rows[1].xyz * gradient.y +
+           map.rows[2].xyz * gradient.z;
 }
 
 mat3 linear_part(Affine map) {

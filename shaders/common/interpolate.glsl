@@ -4,7 +4,7 @@
 // The corners of the cell that holds a point.
 struct Cell {
     int first;
-    ivec3 step; // to the next corner along each axis
+    ivec3 step;  // to the next corner along each axis
     vec3 fraction;
 };
 
@@ -17,7 +17,8 @@ Cell cell_at(vec3 point, ivec3 size) {
 }
 
 int corner(Cell cell, int which) {
-    return cell.first + (which & 1) * cell.step.x + (which >> 1 & 1) * cell.step.y + (which >> 2) * cell.step.z;
+    return cell.first + (which & 1) * cell.step.x + (which >> 1 & 1) * cell.step.y +
+           (which >> 2) * cell.step.z;
 }
 
 int nearest(vec3 point, ivec3 size) {
@@ -38,13 +39,13 @@ bool surrounds(ivec3 size, vec3 point) {
 // Linear interpolation: the gradient along the index axes in xyz, and the value in w.
 vec4 sample_linear(Uints voxels, uint type, ivec3 size, vec3 point) {
     Cell cell = cell_at(point, size);
-    vec2 rows[4]; // the value and its x derivative
+    vec2 rows[4];  // the value and its x derivative
     UNROLLED(i, 4) {
         float low = voxel(voxels, type, corner(cell, 2 * i));
         float slope = voxel(voxels, type, corner(cell, 2 * i + 1)) - low;
         rows[i] = vec2(low + slope * cell.fraction.x, slope);
     }
-    vec3 slices[2]; // and the y derivative
+    vec3 slices[2];  // and the y derivative
     UNROLLED(i, 2) {
         vec2 slope = rows[2 * i + 1] - rows[2 * i];
         slices[i] = vec3(rows[2 * i] + slope * cell.fraction.y, slope.x);

@@ -10,12 +10,16 @@
 #define PARAMETERS layout(binding = 0, std430) uniform Parameters
 
 // Declares a pointer to an array whose elements are `at[i]`.
-#define ARRAY(Name, Element, alignment) \
-    layout(buffer_reference, std430, buffer_reference_align = alignment) buffer Name { Element at[]; }
+#define ARRAY(Name, Element, alignment)                                                \
+    layout(buffer_reference, std430, buffer_reference_align = alignment) buffer Name { \
+        Element at[];                                                                  \
+    }
 
 // Declares a pointer to one struct, `it`, which Rust sees under the struct's name.
-#define POINTER(Name, Struct) \
-    layout(buffer_reference, std430, buffer_reference_align = 16) buffer Name { Struct it; }
+#define POINTER(Name, Struct)                                                   \
+    layout(buffer_reference, std430, buffer_reference_align = 16) buffer Name { \
+        Struct it;                                                              \
+    }
 
 ARRAY(Uints, uint, 4);
 ARRAY(Uvec2s, uvec2, 8);
@@ -29,11 +33,11 @@ ARRAY(Vec4s, vec4, 16);
 #define linear_index() (group_index() * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
 
 // Shares `count` elements among a row of workgroups. Each takes one stretch, for its cache's sake.
-#define FOR_EACH(i, count) \
-    for (uint total_count = uint(count), lanes = gl_WorkGroupSize.x, \
+#define FOR_EACH(i, count)                                                              \
+    for (uint total_count = uint(count), lanes = gl_WorkGroupSize.x,                    \
               stretch = ((total_count - 1) / (gl_NumWorkGroups.x * lanes) + 1) * lanes, \
-              i = gl_WorkGroupID.x * stretch + gl_LocalInvocationID.x, \
-              stretch_end = min((gl_WorkGroupID.x + 1) * stretch, total_count); \
+              i = gl_WorkGroupID.x * stretch + gl_LocalInvocationID.x,                  \
+              stretch_end = min((gl_WorkGroupID.x + 1) * stretch, total_count);         \
          i < stretch_end; i += lanes)
 
 // Repeats a statement in straight-line code, so that arrays that it indexes stay in registers.

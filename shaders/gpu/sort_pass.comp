@@ -1,12 +1,13 @@
 // One digit of a radix sort: counts the digits or, once the counts are scanned, moves the pairs.
 // An invocation owns a run of pairs and a counter for each digit, so it needs no atomics.
+#include "common/pairs.glsl"
 layout(local_size_x = 32) in;
 layout(constant_id = 0) const bool SCATTER = false;
 
 PARAMETERS {
-    Uvec2s source;
-    Uvec2s target;
-    Uints table; // [digit][run]
+    Pairs source;
+    Pairs target;
+    Uints table;  // [digit][run]
     uint count;
     uint run;
     uint runs;
@@ -23,8 +24,8 @@ void main() {
         counters[digit][lane] = SCATTER ? table.at[digit * runs + own] : 0;
     }
     for (uint i = own * run; i < min(own * run + run, count); ++i) {
-        uvec2 pair = source.at[i];
-        uint place = counters[(pair.x >> shift) & (digits - 1)][lane]++;
+        Pair pair = source.at[i];
+        uint place = counters[(bits_of(pair).x >> shift) & (digits - 1)][lane]++;
         if (SCATTER) target.at[place] = pair;
     }
     if (SCATTER) return;

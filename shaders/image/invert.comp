@@ -8,8 +8,8 @@ PARAMETERS {
     Vec4s inverse_field;
     ivec3 size;
     float tolerance;
-    Affine to_target; // from the new field's indices to A⁻¹y
-    Mapping mapping;  // x + u(x)
+    Affine to_target;  // from the new field's indices to A⁻¹y
+    Mapping mapping;   // x + u(x)
 };
 
 const int MOST_ROUNDS = 60;

@@ -6,7 +6,7 @@ PARAMETERS {
     Vec4s field;
     Floats result;
     ivec3 result_size;
-    Mapping mapping; // from the result's indices to the same grid's
+    Mapping mapping;  // from the result's indices to the same grid's
 };
 
 void main() {
@@ -15,5 +15,6 @@ void main() {
     mat3 slopes;
     map_with_slopes(mapping, field, vec3(own), slopes);
     bool displaced = covers(mapping.field_size.xyz, map_point(mapping.to_field, vec3(own)));
-    result.at[flatten(own, result_size)] = determinant(displaced ? slopes : linear_part(mapping.linear));
+    result.at[flatten(own, result_size)] =
+        determinant(displaced ? slopes : linear_part(mapping.linear));
 }

@@ -30,7 +30,9 @@ vec3 map_with_slopes(Mapping mapping, Vec4s field, vec3 point, out mat3 slopes) 
     Cell cell = cell_at(node, mapping.field_size.xyz);
     load_corners(field, cell, corners);
     mat3 along_nodes = blend_slopes(corners, cell.fraction);
-    UNROLLED(axis, 3) along_nodes[axis] *= float(node[axis] >= 0.0 && node[axis] <= mapping.field_size[axis] - 1);
+    UNROLLED(axis, 3)
+        along_nodes[axis] *= float(node[axis] >= 0.0 && node[axis] <= mapping.field_size[axis] - 1);
     slopes += linear_part(mapping.vectors) * along_nodes * linear_part(mapping.to_field);
-    return map_point(mapping.linear, point) + map_vector(mapping.vectors, blend(corners, cell.fraction));
+    return map_point(mapping.linear, point) +
+           map_vector(mapping.vectors, blend(corners, cell.fraction));
 }

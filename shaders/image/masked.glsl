@@ -17,5 +17,6 @@ bool read_masked(Uints voxels, Uints mask, Masking masking, ivec3 index, out flo
     if (!HAS_MASK) return is_finite(value);
     vec3 point = map_point(masking.to_mask, vec3(index));
     float label = voxel(mask, MASK_TYPE, nearest(point, masking.mask_size.xyz));
-    return is_finite(value) && covers(masking.mask_size.xyz, point) && is_finite(label) && label != 0.0;
+    return is_finite(value) && covers(masking.mask_size.xyz, point) && is_finite(label) &&
+           label != 0.0;
 }

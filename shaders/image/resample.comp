@@ -2,7 +2,8 @@
 #include "image/mapping.glsl"
 layout(local_size_x = 32, local_size_y = 4) in;
 layout(constant_id = 1) const uint VOXEL_TYPE = F32;
-// A value of Rust's Interpolation. NEAREST and LABEL keep the voxel type, and need a cleared result.
+// A value of Rust's Interpolation. NEAREST and LABEL keep the voxel type, and need a cleared
+// result.
 layout(constant_id = 2) const uint INTERPOLATION = 0;
 const uint LINEAR = 0, NEAREST = 1, CUBIC = 2, LABEL = 3;
 
@@ -11,7 +12,7 @@ PARAMETERS {
     Vec4s field;
     Uints result;
     ivec3 moving_size;
-    uint outside; // the bits of the value outside the moving image
+    uint outside;  // the bits of the value outside the moving image
     ivec3 result_size;
     Mapping mapping;
 };
@@ -19,12 +20,16 @@ PARAMETERS {
 // The Catmull-Rom spline.
 float sample_cubic(vec3 point) {
     vec3 low = floor(point), t = point - low, s = 1.0 - t;
-    vec3 weights[4] = {-0.5 * t * s * s, s * (1.0 + t - 1.5 * t * t), t * (1.0 + s - 1.5 * s * s), -0.5 * s * t * t};
+    vec3 weights[4] = {-0.5 * t * s * s, s * (1.0 + t - 1.5 * t * t), t * (1.0 + s - 1.5 * s * s),
+                       -0.5 * s * t * t};
     float sum = 0.0;
-    UNROLLED(z, 4) UNROLLED(y, 4) UNROLLED(x, 4) {
-        ivec3 tap = clamp(ivec3(low) - 1 + ivec3(x, y, z), ivec3(0), moving_size - 1);
-        sum += weights[x].x * weights[y].y * weights[z].z * voxel(moving, VOXEL_TYPE, flatten(tap, moving_size));
-    }
+    UNROLLED(z, 4)
+        UNROLLED(y, 4)
+            UNROLLED(x, 4) {
+                ivec3 tap = clamp(ivec3(low) - 1 + ivec3(x, y, z), ivec3(0), moving_size - 1);
+                sum += weights[x].x * weights[y].y * weights[z].z *
+                       voxel(moving, VOXEL_TYPE, flatten(tap, moving_size));
+            }
     return sum;
 }
 
@@ -48,10 +53,14 @@ uint sample_label(vec3 point) {
 }
 
 uint sampled_bits(vec3 point) {
-    if (INTERPOLATION == NEAREST) return voxel_bits(moving, VOXEL_TYPE, nearest(point, moving_size));
+    if (INTERPOLATION == NEAREST)
+        return voxel_bits(moving, VOXEL_TYPE, nearest(point, moving_size));
     if (INTERPOLATION == LABEL) return sample_label(point);
-    if (INTERPOLATION == CUBIC) return floatBitsToUint(sample_cubic(point));
-    return floatBitsToUint(sample_linear(moving, VOXEL_TYPE, moving_size, point).w);
+    float value = INTERPOLATION == CUBIC ? sample_cubic(point)
+                                         : sample_linear(moving, VOXEL_TYPE, moving_size, point).w;
+    // A voxel that is not finite does not spread to its neighbours.
+    if (VOXEL_TYPE == F32 && !is_finite(value)) return moving.at[nearest(point, moving_size)];
+    return floatBitsToUint(value);
 }
 
 void main() {
@@ -63,6 +72,8 @@ void main() {
 
     int index = flatten(own, result_size);
     int width = INTERPOLATION == NEAREST || INTERPOLATION == LABEL ? bits_in(VOXEL_TYPE) : 32;
-    if (width == 32) result.at[index] = bits;
-    else if (bits != 0) atomicOr(result.at[index / (32 / width)], bits << index % (32 / width) * width);
+    if (width == 32)
+        result.at[index] = bits;
+    else if (bits != 0)
+        atomicOr(result.at[index / (32 / width)], bits << index % (32 / width) * width);
 }

@@ -8,8 +8,8 @@ PARAMETERS {
     Vec4s field;
     Vec4s inverse_field;
     Vec4s partials;
-    Mapping forward; // from the field's indices to the inverse field's
-    Mapping back;    // and back
+    Mapping forward;  // from the field's indices to the inverse field's
+    Mapping back;     // and back
     Affine to_world;
 };
 

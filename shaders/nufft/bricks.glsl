@@ -25,9 +25,11 @@ ivec3 bricks_of(ivec3 grid_size) {
 uvec2 samples_in_run(Uints bin_starts, ivec3 grid_size, ivec3 brick, int run) {
     ivec3 bins = bins_of(grid_size), first = brick * (BRICK / BIN) - BINS_BEFORE;
     int row = run % (RUNS / 2);
-    ivec2 yz = first.yz + ivec2(row % BINS_ACROSS, DIMENSIONS == 3 ? row / BINS_ACROSS : BINS_BEFORE);
+    ivec2 yz =
+        first.yz + ivec2(row % BINS_ACROSS, DIMENSIONS == 3 ? row / BINS_ACROSS : BINS_BEFORE);
     yz += bins.yz & (yz >> 31);
-    ivec2 x = run < RUNS / 2 ? ivec2(max(first.x, 0), first.x + BINS_ACROSS) : bins.x + ivec2(first.x, 0);
+    ivec2 x =
+        run < RUNS / 2 ? ivec2(max(first.x, 0), first.x + BINS_ACROSS) : bins.x + ivec2(first.x, 0);
     int row_start = flatten(ivec3(0, yz), bins);
     return uvec2(bin_starts.at[row_start + x.x], bin_starts.at[row_start + x.y]);
 }

@@ -23,8 +23,10 @@ void butterfly(inout vec2 v[5], int n) {
         const float SIN_72 = 0.95105651630, SIN_144 = 0.58778525229;
         vec2 outer = v[1] + v[4], outer_odd = times_minus_i(v[1] - v[4]);
         vec2 inner = v[2] + v[3], inner_odd = times_minus_i(v[2] - v[3]);
-        vec2 a = v[0] + COS_72 * outer + COS_144 * inner, b = SIN_72 * outer_odd + SIN_144 * inner_odd;
-        vec2 c = v[0] + COS_144 * outer + COS_72 * inner, d = SIN_144 * outer_odd - SIN_72 * inner_odd;
+        vec2 a = v[0] + COS_72 * outer + COS_144 * inner,
+             b = SIN_72 * outer_odd + SIN_144 * inner_odd;
+        vec2 c = v[0] + COS_144 * outer + COS_72 * inner,
+             d = SIN_144 * outer_odd - SIN_72 * inner_odd;
         v = vec2[](v[0] + outer + inner, a + b, c + d, c - d, a - b);
     }
 }
@@ -46,7 +48,8 @@ void dft(inout vec2 v[LARGEST_RADIX], int radix, int stage) {
         butterfly(part, rows);
         UNROLLED(row, rows) {
             int k = row * column;
-            turned[row * columns + column] = k == 0 ? part[row] : times(part[row], root_of_unity(stage, k));
+            turned[row * columns + column] =
+                k == 0 ? part[row] : times(part[row], root_of_unity(stage, k));
         }
     }
     UNROLLED(row, rows) {

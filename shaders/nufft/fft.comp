@@ -1,9 +1,10 @@
-// One axis of the pruned FFT between an image and its oversampled grid. A workgroup owns GROUP_LINES
-// lines, and transforms them by decimation in frequency, in two or three stages.
+// One axis of the pruned FFT between an image and its oversampled grid. A workgroup owns
+// GROUP_LINES lines, and transforms them by decimation in frequency, in two or three stages.
 //
 // Forward, a line's first `kept` cells are read, as a centred image padded with zeros, and all are
 // written. The adjoint reads all and writes `kept`. Along x those are the image's own voxels, with
 // the interpolator's scaling and the coil maps applied on the way.
+#include "common/pairs.glsl"
 #include "nufft/dft.glsl"
 layout(local_size_x = 64) in;
 layout(constant_id = 0) const int RADIX_0 = 4;
@@ -18,13 +19,13 @@ layout(constant_id = 7) const bool WITH_MAPS = false;
 layout(constant_id = 8) const bool FILTERED = false;
 
 PARAMETERS {
-    Vec2s grids;
-    Vec2s images;
-    Vec2s maps;
-    Floats gains;     // of a filter on the finished spectrum
-    Floats scaling;   // for x, then y, then z
-    Vec2s twiddles;   // exp(−2πi·k/LENGTH)
-    ivec4 stride;     // of the grids: along a line, between lines, between planes, between grids
+    Pairs grids;
+    Pairs images;
+    Pairs maps;
+    Floats gains;    // of a filter on the finished spectrum
+    Floats scaling;  // for x, then y, then z
+    Vec2s twiddles;  // exp(−2πi·k/LENGTH)
+    ivec4 stride;    // of the grids: along a line, between lines, between planes, between grids
     int kept;
     int lines;
     int summed;       // the grids that a workgroup sums into one image
@@ -37,7 +38,7 @@ const int BLOCK = LENGTH / RADIX_0;
 const int PITCH = LENGTH + RADIX_0 * PADDING;
 const int STAGES = RADIX_2 > 1 ? 3 : 2;
 
-shared vec2 exchange[GROUP_LINES * PITCH];
+shared Pair exchange[GROUP_LINES * PITCH];
 
 vec2 root_of_unity(int stage, int k) {
     return roots[stage][k];
@@ -76,33 +77,34 @@ Line line_at(int line, int grid) {
 
 // The adjoint is the forward transform between two conjugations.
 vec2 read(Line line, int cell) {
-    if (ADJOINT) return conjugate(grids.at[line.in_grid + cell * stride.x]);
+    if (ADJOINT) return conjugate(floats_of(grids.at[line.in_grid + cell * stride.x]));
     int voxel = voxel_at(cell);
     if (voxel >= kept) return vec2(0.0);
-    if (!ALONG_X) return grids.at[line.in_grid + voxel * stride.x];
-    vec2 value = images.at[line.in_image + voxel] * (line.scaling * scaling.at[voxel]);
-    return WITH_MAPS ? times(value, maps.at[line.in_map + voxel]) : value;
+    if (!ALONG_X) return floats_of(grids.at[line.in_grid + voxel * stride.x]);
+    vec2 value = floats_of(images.at[line.in_image + voxel]) * (line.scaling * scaling.at[voxel]);
+    return WITH_MAPS ? times(value, floats_of(maps.at[line.in_map + voxel])) : value;
 }
 
 void write(Line line, int cell, vec2 value) {
     int voxel = voxel_at(cell);
     if (!ADJOINT) {
         if (FILTERED) value *= gains.at[line.in_gains + cell * stride.x];
-        grids.at[line.in_grid + cell * stride.x] = value;
+        grids.at[line.in_grid + cell * stride.x] = to_pair(value);
     } else if (voxel < kept && !ALONG_X) {
-        grids.at[line.in_grid + voxel * stride.x] = conjugate(value);
+        grids.at[line.in_grid + voxel * stride.x] = to_pair(conjugate(value));
     } else if (voxel < kept) {
-        if (WITH_MAPS) value = times(value, maps.at[line.in_map + voxel]);
+        if (WITH_MAPS) value = times(value, floats_of(maps.at[line.in_map + voxel]));
         value = conjugate(value) * (line.scaling * scaling.at[voxel]);
-        if (WITH_MAPS && line.adds) value += images.at[line.in_image + voxel];
-        images.at[line.in_image + voxel] = value;
+        if (WITH_MAPS && line.adds) value += floats_of(images.at[line.in_image + voxel]);
+        images.at[line.in_image + voxel] = to_pair(value);
     }
 }
 
 void run_stage(int stage, int radix, int grid) {
     bool last = stage == STAGES - 1;
     int butterflies = LENGTH / radix, first_line = int(gl_WorkGroupID.x) * GROUP_LINES;
-    for (uint item = gl_LocalInvocationID.x; item < GROUP_LINES * butterflies; item += gl_WorkGroupSize.x) {
+    for (uint item = gl_LocalInvocationID.x; item < GROUP_LINES * butterflies;
+         item += gl_WorkGroupSize.x) {
         // Neighbouring invocations touch neighbouring cells of the grid.
         int local = int(ALONG_X ? item / butterflies : item % GROUP_LINES);
         uint which = ALONG_X ? item % butterflies : item / GROUP_LINES;
@@ -115,7 +117,7 @@ void run_stage(int stage, int radix, int grid) {
         vec2 v[LARGEST_RADIX];
         UNROLLED(r, radix) {
             v[r] = stage == 0 ? read(line, int(which) + r * BLOCK)
-                              : exchange[in_exchange(local, block, offset + r * step)];
+                              : floats_of(exchange[in_exchange(local, block, offset + r * step)]);
         }
         dft(v, radix, stage);
         if (last) {
@@ -128,7 +130,7 @@ void run_stage(int stage, int radix, int grid) {
             if (r > 1) powers[r] = times(powers[r / 2], powers[r - r / 2]);
             int place = stage == 0 ? in_exchange(local, r, int(which))
                                    : in_exchange(local, block, offset + r * step);
-            exchange[place] = r == 0 ? v[0] : times(v[r], powers[r]);
+            exchange[place] = to_pair(r == 0 ? v[0] : times(v[r], powers[r]));
         }
     }
 }

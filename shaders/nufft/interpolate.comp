@@ -1,14 +1,15 @@
 // Interpolates the grid at the samples, with the Kronecker product of each axis's weights. An
 // invocation owns one sample, for CHANNELS grids that share the weights.
+#include "common/pairs.glsl"
 #include "nufft/samples.glsl"
 layout(local_size_x = 128) in;
 layout(constant_id = 3) const int CHANNELS = 1;
 layout(constant_id = 4) const bool WEIGHTED = false;
 
 PARAMETERS {
-    Uvec2s xy;
-    Uvec2s z_index;
-    Vec2s grids;
+    Pairs xy;
+    Pairs z_index;
+    Pairs grids;
     Floats sample_weights;
     Vec2s values;
     ivec3 grid_size;
@@ -26,7 +27,7 @@ void main() {
     int channel = int(group_index() - group * channel_groups) * CHANNELS;
     uint own = group * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
     if (own >= count) return;
-    uvec4 sorted = uvec4(xy.at[own], z_index.at[own]);
+    uvec4 sorted = uvec4(bits_of(xy.at[own]), bits_of(z_index.at[own]));
     ivec3 first = first_cell(sorted.xyz);
     float along_x[MOST_TAPS], along_y[MOST_TAPS], along_z[MOST_TAPS];
     TAP_WEIGHTS(interpolator, 0, sorted.x, along_x);
@@ -43,12 +44,15 @@ void main() {
             UNROLLED(y, TAPS) {
                 int row = flatten(ivec3(0, wrap(first.y + y, grid_size.y), slice), grid_size);
                 vec2 in_row = vec2(0.0);
-                UNROLLED(x, TAPS) in_row += along_x[x] * grids.at[row + wrap(first.x + x, grid_size.x)];
+                UNROLLED(x, TAPS)
+                    in_row +=
+                        along_x[x] * floats_of(grids.at[row + wrap(first.x + x, grid_size.x)]);
                 in_slice += along_y[y] * in_row;
             }
             sums[c] += DIMENSIONS == 3 ? along_z[0] * in_slice : in_slice;
         }
-        if (DIMENSIONS == 3) UNROLLED(i, TAPS - 1) along_z[i] = along_z[i + 1];
+        if (DIMENSIONS == 3)
+            UNROLLED(i, TAPS - 1) along_z[i] = along_z[i + 1];
     }
     float weight = WEIGHTED ? sample_weights.at[sorted.w] : 1.0;
     UNROLLED(c, CHANNELS) values.at[(channel + c) * count + sorted.w] = weight * sums[c];

@@ -15,7 +15,7 @@ POINTER(TrajectoryFaultsPointer, TrajectoryFaults);
 PARAMETERS {
     Floats trajectory;
     Uvec2s xy;
-    Uvec2s z_index; // (bin, index) until the samples are sorted
+    Uvec2s z_index;  // (bin, index) until the samples are sorted
     TrajectoryFaultsPointer faults;
     uint count;
     uint components;
@@ -45,8 +45,10 @@ void main() {
             imulExtended(int(round(coordinate * to_integer[axis])), factor[axis], high, low);
             int rounded = (high << 3 | int(uint(low) >> 29)) + (low >> 28 & 1);
             int first_tap = rounded + ((2 - TAPS) << (FRACTION_BITS - 1));
-            uint period = uint(grid_size[axis]) << FRACTION_BITS, wrapped = uint(abs(first_tap)) % period;
-            position[axis] = first_tap < 0 && wrapped != 0 ? period - wrapped : wrapped;
+            // The band's limit is less than two periods away, even for an axis of one voxel.
+            uint period = uint(grid_size[axis]) << FRACTION_BITS, wrapped = uint(first_tap);
+            UNROLLED(turn, 2) wrapped += int(wrapped) < 0 && first_tap < 0 ? period : 0;
+            position[axis] = wrapped >= period ? wrapped - period : wrapped;
         }
     }
     if (SORTED) xy.at[own] = position.xy;

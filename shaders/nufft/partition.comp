@@ -7,7 +7,7 @@ layout(local_size_x = 64) in;
 PARAMETERS {
     Uints bin_starts;
     Uints parts_of_brick;
-    Uvec2s slot_owners; // (brick, part)
+    Uvec2s slot_owners;  // (brick, part)
     CrowdedBricks crowded;
     CrowdingPointer crowding;
     ivec3 grid_size;

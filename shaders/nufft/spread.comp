@@ -1,5 +1,6 @@
 // Spreads samples onto the grid, with no atomics and no clearing. An invocation owns the sums of
 // one part of one brick, in registers, for CHANNELS grids that share the weights.
+#include "common/pairs.glsl"
 #include "nufft/samples.glsl"
 #include "nufft/bricks.glsl"
 layout(local_size_x = 32) in;
@@ -7,16 +8,16 @@ layout(constant_id = 3) const int CHANNELS = 1;
 layout(constant_id = 4) const bool WEIGHTED = false;
 
 PARAMETERS {
-    Uvec2s xy;
-    Uvec2s z_index;
+    Pairs xy;
+    Pairs z_index;
     Uints bin_starts;
     Uints parts_of_brick;
     Uvec2s slot_owners;
-    Vec2s values;
+    Pairs values;
     Floats sample_weights;
-    Vec4s target; // the grids, or the slots
+    Pairs target;  // the grids, or the slots
     ivec3 grid_size;
-    uint slots;   // 0 to make the first part of every brick
+    uint slots;  // 0 to make the first part of every brick
     uint count;
     uint channel_groups;
     Interpolator interpolator;
@@ -45,9 +46,34 @@ vec4 brick_weights(int axis, uint position, int brick_start) {
         int bit = 8 >> stage;
         if (bit >= BINS_ACROSS * BIN) continue;
         bool moves = (shift & bit) != 0;
-        UNROLLED(i, BRICK + 7) if (i < BRICK + bit - 1) padded[i] = moves ? padded[i + bit] : padded[i];
+        UNROLLED(i, BRICK + 7)
+            if (i < BRICK + bit - 1) padded[i] = moves ? padded[i + bit] : padded[i];
     }
     return vec4(padded[0], padded[1], padded[2], padded[3]);
+}
+
+// A layer is one slice of a brick in 3D, and one channel's brick in 2D.
+const int LAYERS = BRICK_DEPTH * CHANNELS;
+vec4 real[LAYERS][BRICK], imaginary[LAYERS][BRICK];
+// Samples in each round of the loop. Lavapipe loads and stores every sum once a round.
+const int AT_ONCE = 2;
+
+void add_sample(uint i, float factor, ivec3 brick_start, uint channel) {
+    uvec4 sorted = uvec4(bits_of(xy.at[i]), bits_of(z_index.at[i]));
+    if (WEIGHTED) factor *= sample_weights.at[sorted.w];
+    vec4 along_x = brick_weights(0, sorted.x, brick_start.x);
+    vec4 along_y = brick_weights(1, sorted.y, brick_start.y);
+    vec4 along_z = DIMENSIONS == 3 ? brick_weights(2, sorted.z, brick_start.z) : vec4(1.0);
+    UNROLLED(c, CHANNELS) {
+        vec2 value = factor * floats_of(values.at[(channel + c) * count + sorted.w]);
+        vec4 row_real = value.x * along_x, row_imaginary = value.y * along_x;
+        UNROLLED(z, BRICK_DEPTH)
+            UNROLLED(y, BRICK) {
+                float weight = along_y[y] * along_z[z];
+                real[c * BRICK_DEPTH + z][y] += weight * row_real;
+                imaginary[c * BRICK_DEPTH + z][y] += weight * row_imaginary;
+            }
+    }
 }
 
 void main() {
@@ -58,7 +84,8 @@ void main() {
     ivec3 bricks = bricks_of(grid_size), brick;
     if (slots == 0) {
         ivec3 groups = (bricks + GROUP_BRICKS - 1) / GROUP_BRICKS;
-        brick = unflatten(group, groups) * GROUP_BRICKS + brick_in_group(int(gl_LocalInvocationID.x));
+        brick =
+            unflatten(group, groups) * GROUP_BRICKS + brick_in_group(int(gl_LocalInvocationID.x));
         if (!within(brick, bricks)) return;
     } else {
         if (slot >= slots) return;
@@ -68,39 +95,29 @@ void main() {
     }
     uint parts = parts_of_brick.at[flatten(brick, bricks)];
 
-    // A layer is one slice of a brick in 3D, and one channel's brick in 2D.
-    const int LAYERS = BRICK_DEPTH * CHANNELS;
-    vec4 real[LAYERS][BRICK], imaginary[LAYERS][BRICK];
-    UNROLLED(layer, LAYERS) UNROLLED(y, BRICK) real[layer][y] = imaginary[layer][y] = vec4(0.0);
+    UNROLLED(layer, LAYERS)
+        UNROLLED(y, BRICK) real[layer][y] = imaginary[layer][y] = vec4(0.0);
 
     for (int run = 0; run < runs_of(brick); ++run) {
         uvec2 range = samples_in_run(bin_starts, grid_size, brick, run);
-        for (uint i = range.x + part; i < range.y; i += parts) {
-            uvec4 sorted = uvec4(xy.at[i], z_index.at[i]);
-            vec4 along_x = brick_weights(0, sorted.x, BRICK * brick.x);
-            vec4 along_y = brick_weights(1, sorted.y, BRICK * brick.y);
-            vec4 along_z = DIMENSIONS == 3 ? brick_weights(2, sorted.z, BRICK * brick.z) : vec4(1.0);
-            if (WEIGHTED) along_y *= sample_weights.at[sorted.w];
-            UNROLLED(c, CHANNELS) {
-                vec2 value = values.at[(channel + c) * count + sorted.w];
-                vec4 row_real = value.x * along_x, row_imaginary = value.y * along_x;
-                UNROLLED(z, BRICK_DEPTH) UNROLLED(y, BRICK) {
-                    float weight = along_y[y] * along_z[z];
-                    real[c * BRICK_DEPTH + z][y] += weight * row_real;
-                    imaginary[c * BRICK_DEPTH + z][y] += weight * row_imaginary;
-                }
+        for (uint next = range.x + part; next < range.y; next += AT_ONCE * parts) {
+            UNROLLED(turn, AT_ONCE) {
+                uint i = next + turn * parts;
+                add_sample(i < range.y ? i : next, float(i < range.y), BRICK * brick, channel);
             }
         }
     }
 
-    // Indices count pairs of cells. A slot is laid out like a grid of one brick.
+    // A slot is laid out like a grid of one brick.
     ivec3 size = slots == 0 ? grid_size : ivec3(BRICK, BRICK, BRICK_DEPTH);
-    uint row = size.x / 2, slice = row * size.y, volume = slice * size.z;
-    uint first = slots == 0 ? flatten(BRICK * brick, size) / 2 : slot * channel_groups * CHANNELS * volume;
-    UNROLLED(c, CHANNELS) UNROLLED(z, BRICK_DEPTH) UNROLLED(y, BRICK) {
-        uint index = first + (channel + c) * volume + z * slice + y * row;
-        vec4 re = real[c * BRICK_DEPTH + z][y], im = imaginary[c * BRICK_DEPTH + z][y];
-        target.at[index] = vec4(re.x, im.x, re.y, im.y);
-        target.at[index + 1] = vec4(re.z, im.z, re.w, im.w);
-    }
+    uint volume = size.x * size.y * size.z;
+    uint first =
+        slots == 0 ? flatten(BRICK * brick, size) : slot * channel_groups * CHANNELS * volume;
+    UNROLLED(layer, LAYERS)
+        UNROLLED(y, BRICK) {
+            uint row = first + (channel + layer / BRICK_DEPTH) * volume +
+                       flatten(ivec3(0, y, layer % BRICK_DEPTH), size);
+            UNROLLED(x, BRICK)
+                target.at[row + x] = to_pair(vec2(real[layer][y][x], imaginary[layer][y][x]));
+        }
 }

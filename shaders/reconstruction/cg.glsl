@@ -2,9 +2,9 @@
 struct CgState {
     uint running;
     uint iterations;
-    float residual;       // squared, like the next
+    float residual;  // squared, like the next
     float first_residual;
-    float misfit;         // ‖Ax − y‖²
+    float misfit;  // ‖Ax − y‖²
     float alpha;
     float beta;
     float greatest_gain;  // of AᴴA on any direction so far: a lower bound on ‖A‖²

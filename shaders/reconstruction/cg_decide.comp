@@ -15,8 +15,8 @@ void main() {
     if (!reduce_partials(partials, count, total)) return;
     float gain = state.it.alpha * state.it.residual;
     state.it.misfit -= gain;
-    bool running = gain > max(least_gain * state.it.misfit, 0.0)
-                && total.x > tolerance * tolerance * state.it.first_residual;
+    bool running = gain > max(least_gain * state.it.misfit, 0.0) &&
+                   total.x > tolerance * tolerance * state.it.first_residual;
     state.it.beta = running ? total.x / state.it.residual : 0.0;
     state.it.residual = total.x;
     state.it.running = uint(running);

@@ -3,7 +3,7 @@
 #include "reconstruction/cg.glsl"
 
 PARAMETERS {
-    Vec4s partials; // of the direction with its product
+    Vec4s partials;  // of the direction with its product
     CgStatePointer state;
     uint count;
 };

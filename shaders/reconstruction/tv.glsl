@@ -3,8 +3,8 @@
 struct TvState {
     uint running;
     uint iterations;
-    float step;   // τ1
-    float shrink; // v = shrink · z
+    float step;    // τ1
+    float shrink;  // v = shrink · z
 };
 POINTER(TvStatePointer, TvState);
 

@@ -19,7 +19,8 @@ void main() {
     float step = state.it.step;
     vec4 total = NOTHING;
     FOR_EACH(i, size.x * size.y * size.z) {
-        vec2 change = step * back_projection.at[i] + adjoint_difference(dual, size, DIMENSIONS, int(i));
+        vec2 change =
+            step * back_projection.at[i] + adjoint_difference(dual, size, DIMENSIONS, int(i));
         vec2 value = image.at[i] - change;
         target.at[i] = value;
         total.xy += vec2(dot(change, change), dot(value, value));

@@ -22,7 +22,8 @@ void main() {
     float squares = 0.0;
     UNROLLED(axis, DIMENSIONS) {
         int next = own[axis] + 1 < size[axis] ? index + stride_of(axis, size) : index;
-        moved[axis] = dual.at[axis * voxels + index] + DUAL_STEP / DIMENSIONS * (prediction.at[next] - centre);
+        moved[axis] = dual.at[axis * voxels + index] +
+                      DUAL_STEP / DIMENSIONS * (prediction.at[next] - centre);
         squares += dot(moved[axis], moved[axis]);
     }
     float factor = squares > mu * mu ? mu * inversesqrt(squares) : 1.0;

@@ -7,7 +7,7 @@ PARAMETERS {
     Vec2s fitted;
     Vec2s data;
     Vec2s z;
-    Vec2s extrapolated; // 2v − v_prev
+    Vec2s extrapolated;  // 2v − v_prev
     Vec4s partials;
     TvStatePointer state;
     uint count;
@@ -18,10 +18,12 @@ void main() {
     vec4 total = NOTHING;
     FOR_EACH(i, count) {
         vec2 old_z = z.at[i], v = shrink * old_z, residual = fitted.at[i] - data.at[i];
-        vec2 old_residual = old_z - (2.0 * v - extrapolated.at[i]), change = residual - old_residual;
+        vec2 old_residual = old_z - (2.0 * v - extrapolated.at[i]),
+             change = residual - old_residual;
         z.at[i] = v + residual;
         extrapolated.at[i] = -v;
-        total.xyz += vec3(dot(v + residual, v + residual), dot(change, change), dot(residual, residual));
+        total.xyz +=
+            vec3(dot(v + residual, v + residual), dot(change, change), dot(residual, residual));
     }
     store_partial(partials, total);
 }

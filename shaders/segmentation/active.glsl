@@ -28,13 +28,14 @@ struct FrontState {
 POINTER(FrontStatePointer, FrontState);
 
 // Makes room for `n` entries at the end of a list, and sets `first` to the first of them.
-#define RESERVE(head, n, first) { \
-    first = atomicAdd(head.count, n); \
-    uint groups = (first + n - 1) / LIST_GROUP_SIZE + 1; \
-    if (groups > (first + LIST_GROUP_SIZE - 1) / LIST_GROUP_SIZE) { \
-        atomicMax(head.groups.x, min(groups, MOST_LIST_GROUPS)); \
-    } \
-}
+#define RESERVE(head, n, first)                                         \
+    {                                                                   \
+        first = atomicAdd(head.count, n);                               \
+        uint groups = (first + n - 1) / LIST_GROUP_SIZE + 1;            \
+        if (groups > (first + LIST_GROUP_SIZE - 1) / LIST_GROUP_SIZE) { \
+            atomicMax(head.groups.x, min(groups, MOST_LIST_GROUPS));    \
+        }                                                               \
+    }
 
 // One invocation calls this for each step, with the size of the active set.
 void count_step(FrontStatePointer state, uint count) {
@@ -47,7 +48,8 @@ void count_step(FrontStatePointer state, uint count) {
 const uint TOUCHED = 1, HAS_SPEED = 2, LISTED_FOR_EVEN_STEP = 4;
 
 // Sets flags of the brick at `point`, and lists it as touched. Returns the flags that it had.
-uint touch(FrontStatePointer state, Uints brick_flags, Uints touched, Lattice lattice, ivec3 point, uint flags) {
+uint touch(FrontStatePointer state, Uints brick_flags, Uints touched, Lattice lattice, ivec3 point,
+           uint flags) {
     uint before = atomicOr(brick_flags.at[brick_of(lattice, point)], flags | TOUCHED), place;
     if ((before & TOUCHED) != 0) return before;
     RESERVE(state.it.touched, 1, place);
@@ -60,7 +62,8 @@ uint touch(FrontStatePointer state, Uints brick_flags, Uints touched, Lattice la
 }
 
 // Lists the brick at `point` for the fill's next step of this parity, unless it is listed already.
-void wake_brick(FrontStatePointer state, Uints brick_flags, Uints list, uint parity, Lattice lattice, ivec3 point) {
+void wake_brick(FrontStatePointer state, Uints brick_flags, Uints list, uint parity,
+                Lattice lattice, ivec3 point) {
     uint flag = LISTED_FOR_EVEN_STEP << parity, place;
     if ((atomicOr(brick_flags.at[brick_of(lattice, point)], flag) & flag) != 0) return;
     RESERVE(state.it.lists[parity], 1, place);

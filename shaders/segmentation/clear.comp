@@ -20,7 +20,8 @@ void main() {
             ivec3 point = first + ivec3(0, row & 3, row >> 2);
             if (!LEVEL_SET) field.at[row_of(lattice, point)] = 0;
             if (!LEVEL_SET || !within(point, lattice.size)) continue;
-            UNROLLED(x, BRICK) if (point.x + x < lattice.size.x) field.at[flatten(point, lattice.size) + x] = 0;
+            UNROLLED(x, BRICK)
+                if (point.x + x < lattice.size.x) field.at[flatten(point, lattice.size) + x] = 0;
             atomicAnd(inside.at[word_of(lattice, point)], 0);
             atomicAnd(was_front.at[word_of(lattice, point)], 0);
         }

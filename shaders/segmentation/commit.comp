@@ -25,7 +25,8 @@ void main() {
         uint before = field.at[flatten(point, lattice.size)], after = pending.at[i];
         if (after == before) continue;
         field.at[flatten(point, lattice.size)] = after;
-        if (is_inside(before) != is_inside(after)) atomicXor(inside.at[word_of(lattice, point)], 1u << (point.x & 31));
+        if (is_inside(before) != is_inside(after))
+            atomicXor(inside.at[word_of(lattice, point)], 1u << (point.x & 31));
         wake_around(state, woken, woken_words, lattice, point);
     }
 }

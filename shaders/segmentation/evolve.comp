@@ -11,7 +11,7 @@ PARAMETERS {
     FrontStatePointer state;
     Lattice lattice;
     float time_step;
-    float curvature_weight; // α
+    float curvature_weight;  // α
 };
 
 // Smaller changes of φ are dropped. This acts as a least speed.
@@ -22,7 +22,7 @@ const int MOST_TURNS = 16;
 // Keeps the normal defined where φ is flat.
 const float FLAT = 1e-6;
 
-float phi[27]; // the 3×3×3 neighbourhood, without its corners
+float phi[27];  // the 3×3×3 neighbourhood, without its corners
 
 float at(ivec3 offset) {
     return phi[flatten(offset + 1, ivec3(3))];
@@ -35,17 +35,19 @@ ivec3 unit(int axis) {
 // C = div(∇φ/|∇φ|), as the difference of the normals on a point's opposite faces.
 float curvature() {
     float sum = 0.0;
-    UNROLLED(axis, 3) UNROLLED(side, 2) {
-        ivec3 across = (2 * side - 1) * unit(axis);
-        vec3 gradient;
-        gradient[0] = at(across) - at(ivec3(0));
-        UNROLLED(other, 2) {
-            ivec3 along = unit(axis + 1 + other);
-            float difference = (at(along) - at(-along)) + (at(across + along) - at(across - along));
-            gradient[1 + other] = 0.25 * difference;
+    UNROLLED(axis, 3)
+        UNROLLED(side, 2) {
+            ivec3 across = (2 * side - 1) * unit(axis);
+            vec3 gradient;
+            gradient[0] = at(across) - at(ivec3(0));
+            UNROLLED(other, 2) {
+                ivec3 along = unit(axis + 1 + other);
+                float difference =
+                    (at(along) - at(-along)) + (at(across + along) - at(across - along));
+                gradient[1 + other] = 0.25 * difference;
+            }
+            sum += gradient[0] * inversesqrt(dot(gradient, gradient) + FLAT);
         }
-        sum += gradient[0] * inversesqrt(dot(gradient, gradient) + FLAT);
-    }
     return sum;
 }
 
@@ -60,18 +62,23 @@ float upwind_gradient(float direction) {
 }
 
 uint evolved(ivec3 own) {
-    int index = flatten(own, lattice.size), data = speed_in(speeds.at[row_of(lattice, own)], own.x & 3);
+    int index = flatten(own, lattice.size),
+        data = speed_in(speeds.at[row_of(lattice, own)], own.x & 3);
+    if (data == BLOCKED) return state_of(-1.0, 0);
     uint before = field.at[index];
     ivec3 strides = ivec3(1, lattice.size.x, lattice.size.x * lattice.size.y);
     ivec3 steps[3] = {-min(own, 1) * strides, ivec3(0), min(lattice.size - 1 - own, 1) * strides};
     bool on_front = false;
-    UNROLLED(z, 3) UNROLLED(y, 3) UNROLLED(x, 3) {
-        int distance = abs(x - 1) + abs(y - 1) + abs(z - 1);
-        if (distance == 3) continue;
-        uint neighbour = distance == 0 ? before : field.at[index + steps[x].x + steps[y].y + steps[z].z];
-        phi[x + 3 * y + 9 * z] = phi_of(neighbour);
-        if (distance == 1) on_front = on_front || is_inside(neighbour) != is_inside(before);
-    }
+    UNROLLED(z, 3)
+        UNROLLED(y, 3)
+            UNROLLED(x, 3) {
+                int distance = abs(x - 1) + abs(y - 1) + abs(z - 1);
+                if (distance == 3) continue;
+                uint neighbour =
+                    distance == 0 ? before : field.at[index + steps[x].x + steps[y].y + steps[z].z];
+                phi[x + 3 * y + 9 * z] = phi_of(neighbour);
+                if (distance == 1) on_front = on_front || is_inside(neighbour) != is_inside(before);
+            }
 
     // Off the front the clamped distance is ±1. Restoring that keeps the band two points wide.
     float old = phi_of(before), new = is_inside(before) ? 1.0 : -1.0;
@@ -82,7 +89,7 @@ uint evolved(ivec3 own) {
 
     uint turns = before & ((1u << TURN_BITS) - 1);
     bool falls = new < old;
-    if (data == BLOCKED || abs(new - old) < LEAST_CHANGE || (turns >= MOST_TURNS && falls == data > 0)) return before;
+    if (abs(new - old) < LEAST_CHANGE || (turns >= MOST_TURNS && falls == data > 0)) return before;
     return state_of(new, turns + uint(falls != ((turns & 1) == 1)));
 }
 

@@ -9,7 +9,7 @@ PARAMETERS {
     Uints result;
     Lattice lattice;
     ivec3 first;
-    uint first_word; // the others hold nothing but the outside
+    uint first_word;  // the others hold nothing but the outside
     ivec3 size;
     uint words;
 };
@@ -21,7 +21,9 @@ void main() {
     UNROLLED(i, AS_MASK ? 4 : 1) {
         float value = field_at(field, lattice, point_in(lattice, first + min(at, size - 1)));
         word |= AS_MASK ? uint(value > 0.0) << 8 * i : floatBitsToUint(value);
-        at += at.x + 1 < size.x ? ivec3(1, 0, 0) : at.y + 1 < size.y ? ivec3(-at.x, 1, 0) : ivec3(-at.xy, 1);
+        at += at.x + 1 < size.x   ? ivec3(1, 0, 0)
+              : at.y + 1 < size.y ? ivec3(-at.x, 1, 0)
+                                  : ivec3(-at.xy, 1);
     }
     result.at[own] = word;
 }

@@ -40,8 +40,10 @@ uvec4 slice_of(ivec3 first, ivec3 direction, int z) {
 void load(ivec3 first, out uvec4 own[DEPTH]) {
     UNROLLED(z, DEPTH) {
         own[z] = slice_of(first, ivec3(0), z);
-        uvec4 left = slice_of(first, face_direction(0), z), right = slice_of(first, face_direction(1), z);
-        uint behind = slice_of(first, face_direction(2), z).w, ahead = slice_of(first, face_direction(3), z).x;
+        uvec4 left = slice_of(first, face_direction(0), z),
+              right = slice_of(first, face_direction(1), z);
+        uint behind = slice_of(first, face_direction(2), z).w,
+             ahead = slice_of(first, face_direction(3), z).x;
         UNROLLED(i, BRICK) {
             UNROLLED(x, BRICK) v[z + 1][i + 1][x + 1] = byte_in(own[z][i], x);
             v[z + 1][i + 1][0] = byte_in(left[i], 3);
@@ -51,11 +53,13 @@ void load(ivec3 first, out uvec4 own[DEPTH]) {
         }
     }
     if (DEPTH == 1) return;
-    uvec4 below = slice_of(first, face_direction(4), DEPTH - 1), above = slice_of(first, face_direction(5), 0);
-    UNROLLED(y, BRICK) UNROLLED(x, BRICK) {
-        v[0][y + 1][x + 1] = byte_in(below[y], x);
-        v[DEPTH + 1][y + 1][x + 1] = byte_in(above[y], x);
-    }
+    uvec4 below = slice_of(first, face_direction(4), DEPTH - 1),
+          above = slice_of(first, face_direction(5), 0);
+    UNROLLED(y, BRICK)
+        UNROLLED(x, BRICK) {
+            v[0][y + 1][x + 1] = byte_in(below[y], x);
+            v[DEPTH + 1][y + 1][x + 1] = byte_in(above[y], x);
+        }
 }
 
 // Returns whether the point changed.
@@ -64,7 +68,8 @@ bool update(ivec3 first, ivec3 at, int speed) {
     UNROLLED(face, 6) {
         ivec3 next = at + face_direction(face);
         int axis = face / 2;
-        bool exists = (face & 1) == 0 ? at[axis] > 0 || first[axis] > 0 : first[axis] + next[axis] < lattice.size[axis];
+        bool exists = (face & 1) == 0 ? at[axis] > 0 || first[axis] > 0
+                                      : first[axis] + next[axis] < lattice.size[axis];
         sum += exists && (axis < 2 || DEPTH > 1) ? v[next.z + 1][next.y + 1][next.x + 1] : own;
     }
     int target = speed == BLOCKED ? 0 : clamp(sum >> 2, 0, FILLED);
@@ -81,19 +86,25 @@ uint relax(ivec3 first) {
     UNROLLED(z, DEPTH) speed_rows[z] = speeds.at[brick * DEPTH + z];
 
     bool changed = true;
-    [[dont_unroll]] for (int sweep = 0; sweep < MOST_SWEEPS && changed; ++sweep) UNROLLED(back, 2) {
-        changed = false;
-        UNROLLED(z, DEPTH) UNROLLED(y, BRICK) UNROLLED(x, BRICK) {
-            ivec3 at = back == 0 ? ivec3(x, y, z) : ivec3(BRICK - 1 - x, BRICK - 1 - y, DEPTH - 1 - z);
-            changed = update(first, at, speed_in(speed_rows[at.z][at.y], at.x)) || changed;
+    [[dont_unroll]] for (int sweep = 0; sweep < MOST_SWEEPS && changed; ++sweep)
+        UNROLLED(back, 2) {
+            changed = false;
+            UNROLLED(z, DEPTH)
+                UNROLLED(y, BRICK)
+                    UNROLLED(x, BRICK) {
+                        ivec3 at = back == 0 ? ivec3(x, y, z)
+                                             : ivec3(BRICK - 1 - x, BRICK - 1 - y, DEPTH - 1 - z);
+                        changed =
+                            update(first, at, speed_in(speed_rows[at.z][at.y], at.x)) || changed;
+                    }
         }
-    }
 
     uvec4 in_rows = uvec4(0);
     uint faces = uint(changed) << 6;
     UNROLLED(z, DEPTH) {
         uvec4 after = uvec4(0);
-        UNROLLED(y, BRICK) UNROLLED(x, BRICK) after[y] |= uint(v[z + 1][y + 1][x + 1]) << 8 * x;
+        UNROLLED(y, BRICK)
+            UNROLLED(x, BRICK) after[y] |= uint(v[z + 1][y + 1][x + 1]) << 8 * x;
         in_rows |= after ^ before[z];
         if (after == before[z]) continue;
         field.at[brick * DEPTH + z] = after;
@@ -114,7 +125,8 @@ void main() {
         if (((first.x ^ first.y ^ first.z) >> 2 & 1) == parity) woken = relax(first);
         for (; woken != 0; woken &= woken - 1) {
             ivec3 point = first + BRICK * face_direction(findLSB(woken));
-            if (within(point, lattice.size)) wake_brick(state, brick_flags, next_list, 1 - parity, lattice, point);
+            if (within(point, lattice.size))
+                wake_brick(state, brick_flags, next_list, 1 - parity, lattice, point);
         }
     }
 }

@@ -7,17 +7,18 @@ const int BRICK = 4;
 
 struct Lattice {
     ivec3 size;
-    int brick_depth; // 1 in 2D
+    int brick_depth;  // 1 in 2D
     ivec3 image_size;
-    int words_in_row; // of a bit set
+    int words_in_row;  // of a bit set
     ivec3 bricks;
     int key_shift_y;
-    vec3 spacing; // in the finest one
+    vec3 spacing;  // in the finest one
     int key_shift_z;
 };
 
 uint key_of(Lattice lattice, ivec3 point) {
-    return uint(point.x) | uint(point.y) << lattice.key_shift_y | uint(point.z) << lattice.key_shift_z;
+    return uint(point.x) | uint(point.y) << lattice.key_shift_y |
+           uint(point.z) << lattice.key_shift_z;
 }
 
 ivec3 point_of(Lattice lattice, uint key) {

@@ -29,18 +29,23 @@ void wake_around(FrontStatePointer state, Uints woken, Uints list, Lattice latti
     int beside = point.x + (bit == 1 ? -1 : 1);
     bool spills = (bit & 0x80000001u) != 0 && uint(beside) < uint(lattice.size.x);
     // The first turn is for the point's own word, and the second for the next one along x.
-    for (int turn = 0; turn <= int(spills); ++turn) UNROLLED(z, 3) UNROLLED(y, 3) {
-        ivec3 row = ivec3(turn == 0 ? point.x : beside, point.y + y - 1, point.z + z - 1);
-        bool wide = y == 1 || z == 1;
-        uint bits = turn == 0 ? (wide ? bit << 1 | bit | bit >> 1 : bit) : uint(wide) << (beside & 31);
-        if (!within(row, lattice.size) || bits == 0) continue;
-        fresh |= uint(atomicOr(woken.at[word_of(lattice, row)], bits) == 0) << (16 * turn + 4 * z + y);
-    }
+    for (int turn = 0; turn <= int(spills); ++turn)
+        UNROLLED(z, 3)
+            UNROLLED(y, 3) {
+                ivec3 row = ivec3(turn == 0 ? point.x : beside, point.y + y - 1, point.z + z - 1);
+                bool wide = y == 1 || z == 1;
+                uint bits = turn == 0 ? (wide ? bit << 1 | bit | bit >> 1 : bit)
+                                      : uint(wide) << (beside & 31);
+                if (!within(row, lattice.size) || bits == 0) continue;
+                fresh |= uint(atomicOr(woken.at[word_of(lattice, row)], bits) == 0)
+                         << (16 * turn + 4 * z + y);
+            }
     if (fresh == 0) return;
     uint place, count = bitCount(fresh);
     RESERVE(state.it.lists[WOKEN_WORDS], count, place);
     for (; fresh != 0; fresh &= fresh - 1) {
         int which = findLSB(fresh), x = which < 16 ? point.x : beside;
-        list.at[place++] = key_of(lattice, ivec3(x & ~31, point.yz + ivec2(which & 3, which >> 2 & 3) - 1));
+        list.at[place++] =
+            key_of(lattice, ivec3(x & ~31, point.yz + ivec2(which & 3, which >> 2 & 3) - 1));
     }
 }

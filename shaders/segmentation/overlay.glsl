@@ -3,8 +3,8 @@
 #include "common/interpolate.glsl"
 
 struct Overlay {
-    Affine to_index; // from the segmented image's
-    ivec3 size;      // zero if the host gave none
+    Affine to_index;  // from the segmented image's
+    ivec3 size;       // zero if the host gave none
     uint voxel_type;
 };
 
@@ -19,6 +19,6 @@ float overlay_at(Uints voxels, Overlay overlay, ivec3 index, float outside) {
 
 // Whether a voxel is on the barrier or off the region of interest.
 bool is_fenced(Uints barrier, Uints region, Overlay fences[2], ivec3 index) {
-    return overlay_at(barrier, fences[0], index, 0.0) != 0.0
-        || (fences[1].size.x > 0 && overlay_at(region, fences[1], index, 0.0) == 0.0);
+    return overlay_at(barrier, fences[0], index, 0.0) != 0.0 ||
+           (fences[1].size.x > 0 && overlay_at(region, fences[1], index, 0.0) == 0.0);
 }

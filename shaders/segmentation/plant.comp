@@ -14,7 +14,7 @@ PARAMETERS {
     Uints field;
     Uints inside;
     Uints woken;
-    Uints list; // of bricks for an even step, or of woken words
+    Uints list;  // of bricks for an even step, or of woken words
     Uints brick_flags;
     Uints touched;
     FrontStatePointer state;
@@ -32,12 +32,15 @@ bool stops(SeedBox seed, ivec3 point) {
 
 // Walks from a seed's centre to a point through faces, so that no seed reaches over a wall.
 bool reaches(SeedBox seed, ivec3 point) {
-    bool walks = seed.kind == CLICK || (seed.kind == SPHERE && fences[0].size.x + fences[1].size.x > 0);
+    bool walks =
+        seed.kind == CLICK || (seed.kind == SPHERE && fences[0].size.x + fences[1].size.x > 0);
     ivec3 from = walks ? seed.centre : point, way = abs(point - from), gone = ivec3(0);
     while (!stops(seed, from + sign(point - from) * gone)) {
         if (gone == way) return true;
         vec3 next = (vec3(gone) + 0.5) / max(vec3(way), 1e-3);
-        gone += next.x <= min(next.y, next.z) ? ivec3(1, 0, 0) : next.y <= next.z ? ivec3(0, 1, 0) : ivec3(0, 0, 1);
+        gone += next.x <= min(next.y, next.z) ? ivec3(1, 0, 0)
+                : next.y <= next.z            ? ivec3(0, 1, 0)
+                                              : ivec3(0, 0, 1);
     }
     return false;
 }
@@ -59,17 +62,20 @@ void main() {
         bool planted = false;
         for (int cell = 0; cell < BRICK * BRICK * lattice.brick_depth; ++cell) {
             ivec3 point = first + ivec3(cell & 3, cell >> 2 & 3, cell >> 4);
-            bool chosen = seed.kind == MASK ? overlay_at(mask, mask_overlay, voxel_of(lattice, point), 0.0) != 0.0
-                                            : in_sphere(lattice, seed, point);
+            bool chosen = seed.kind == MASK
+                              ? overlay_at(mask, mask_overlay, voxel_of(lattice, point), 0.0) != 0.0
+                              : in_sphere(lattice, seed, point);
             if (!chosen || !within(point, lattice.size) || !reaches(seed, point)) continue;
             set_inside(point);
             planted = true;
         }
         if (!planted) continue;
         touch(state, brick_flags, touched, lattice, first, 0);
-        if (!LEVEL_SET) for (int face = -1; face < 6; ++face) {
-            ivec3 point = face < 0 ? first : first + BRICK * face_direction(face);
-            if (within(point, lattice.size)) wake_brick(state, brick_flags, list, 0, lattice, point);
-        }
+        if (!LEVEL_SET)
+            for (int face = -1; face < 6; ++face) {
+                ivec3 point = face < 0 ? first : first + BRICK * face_direction(face);
+                if (within(point, lattice.size))
+                    wake_brick(state, brick_flags, list, 0, lattice, point);
+            }
     }
 }

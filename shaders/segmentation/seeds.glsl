@@ -7,7 +7,7 @@ const uint SPHERE = 0, CLICK = 1, MASK = 2;
 
 struct SeedBox {
     ivec3 centre;
-    float radius; // in the finest spacing
+    float radius;  // in the finest spacing
     ivec3 first_brick;
     uint kind;
     ivec3 bricks;

@@ -29,17 +29,17 @@ PARAMETERS {
     vec3 per_length;  // voxels in a world unit
     int reset_list;   // or −1
     vec2 window;
-    vec2 outer_units; // like `unit`, outside each end
-    float unit;       // the distance from the window's end, or the gradient, at which D changes by 1
-    float gain;       // the speed for D = 1
+    vec2 outer_units;  // like `unit`, outside each end
+    float unit;  // the distance from the window's end, or the gradient, at which D changes by 1
+    float gain;  // the speed for D = 1
     float top_speed;
 };
 
 // A Gaussian is cut off this many deviations out.
 const float REACH = 2.5;
 
-vec4 values[BRICK][BRICK]; // [z][y]
-ivec3 voxels[BRICK];       // along each axis
+vec4 values[BRICK][BRICK];  // [z][y]
+ivec3 voxels[BRICK];        // along each axis
 
 ivec2 taps_along(int axis) {
     int reach = lattice.image_size[axis] > 1 ? int(ceil(REACH * sigma[axis])) : 0;
@@ -48,7 +48,8 @@ ivec2 taps_along(int axis) {
 
 // A tap's weights on the brick's four points along one axis, and in `norm` what they must sum to 1.
 vec4 weights_of(int axis, int tap, bool derivative, inout vec4 norm) {
-    vec4 offset = vec4(tap - ivec4(voxels[0][axis], voxels[1][axis], voxels[2][axis], voxels[3][axis]));
+    vec4 offset =
+        vec4(tap - ivec4(voxels[0][axis], voxels[1][axis], voxels[2][axis], voxels[3][axis]));
     vec4 weights = exp(-0.5 * offset * offset / max(sigma[axis] * sigma[axis], 1e-6));
     weights *= step(abs(offset), vec4(ceil(REACH * sigma[axis])));
     norm += derivative ? weights * offset * offset : weights;
@@ -57,8 +58,11 @@ vec4 weights_of(int axis, int tap, bool derivative, inout vec4 norm) {
 
 // The brick under a Gaussian, or under its derivative along one axis.
 void convolve(int derivative, out vec4 result[BRICK][BRICK]) {
-    UNROLLED(z, BRICK) UNROLLED(y, BRICK) result[z][y] = vec4(0.0);
+    UNROLLED(z, BRICK)
+        UNROLLED(y, BRICK) result[z][y] = vec4(0.0);
     vec4 norm_x, norm_y, norm_z = vec4(0.0);
+    // A voxel that is not finite repeats the one before it.
+    float finite = window.x > -LARGEST_FLOAT ? window.x : 0.0;
     for (int k = taps_along(2).x; k <= taps_along(2).y; ++k) {
         vec4 slice[BRICK] = {vec4(0.0), vec4(0.0), vec4(0.0), vec4(0.0)};
         norm_y = vec4(0.0);
@@ -67,15 +71,18 @@ void convolve(int derivative, out vec4 result[BRICK][BRICK]) {
             for (int i = taps_along(0).x; i <= taps_along(0).y; ++i) {
                 ivec3 tap = clamp(ivec3(i, j, k), ivec3(0), lattice.image_size - 1);
                 float value = voxel(image, VOXEL_TYPE, flatten(tap, lattice.image_size));
-                row += weights_of(0, i, derivative == 0, norm_x) * (is_finite(value) ? value : 0.0);
+                finite = is_finite(value) ? value : finite;
+                row += weights_of(0, i, derivative == 0, norm_x) * finite;
             }
             vec4 along_y = weights_of(1, j, derivative == 1, norm_y);
             UNROLLED(y, BRICK) slice[y] += along_y[y] * row;
         }
         vec4 along_z = weights_of(2, k, derivative == 2, norm_z);
-        UNROLLED(z, BRICK) UNROLLED(y, BRICK) result[z][y] += along_z[z] * slice[y];
+        UNROLLED(z, BRICK)
+            UNROLLED(y, BRICK) result[z][y] += along_z[z] * slice[y];
     }
-    UNROLLED(z, BRICK) UNROLLED(y, BRICK) result[z][y] /= max(norm_x * norm_y[y] * norm_z[z], 1e-30);
+    UNROLLED(z, BRICK)
+        UNROLLED(y, BRICK) result[z][y] /= max(norm_x * norm_y[y] * norm_z[z], 1e-30);
 }
 
 // The smoothed image, or for edges its squared gradient over `unit`.
@@ -84,12 +91,14 @@ void filter_brick() {
         convolve(-1, values);
         return;
     }
-    UNROLLED(z, BRICK) UNROLLED(y, BRICK) values[z][y] = vec4(0.0);
+    UNROLLED(z, BRICK)
+        UNROLLED(y, BRICK) values[z][y] = vec4(0.0);
     [[dont_unroll]] for (int axis = 0; axis < 3; ++axis) {
         vec4 slopes[BRICK][BRICK];
         convolve(axis, slopes);
         float scale = per_length[axis] / unit;
-        UNROLLED(z, BRICK) UNROLLED(y, BRICK) values[z][y] += (scale * slopes[z][y]) * (scale * slopes[z][y]);
+        UNROLLED(z, BRICK)
+            UNROLLED(y, BRICK) values[z][y] += (scale * slopes[z][y]) * (scale * slopes[z][y]);
     }
 }
 
@@ -112,7 +121,8 @@ void write_speeds(ivec3 first) {
     [[dont_unroll]] for (int row = 0; row < BRICK * lattice.brick_depth; ++row) {
         uint packed = 0;
         UNROLLED(x, BRICK) {
-            ivec3 index = ivec3(voxels[x].x, js.x, ks.x), point = first + ivec3(x, row & 3, row >> 2);
+            ivec3 index = ivec3(voxels[x].x, js.x, ks.x),
+                  point = first + ivec3(x, row & 3, row >> 2);
             float intensity = voxel(image, VOXEL_TYPE, flatten(index, lattice.image_size));
             float term = min(data_term(index, intensity, values[0][0][x]), 1.0);
             int speed = int(floor(clamp(gain * term, -127.0, top_speed) + 0.5));
@@ -123,7 +133,8 @@ void write_speeds(ivec3 first) {
         speeds.at[row_of(lattice, first) + row] = packed;
         js = js.yzwx;
         ks = (row & 3) == 3 ? ks.yzwx : ks;
-        if (SMOOTHS) UNROLLED(i, BRICK * BRICK - 1) values[i / 4][i % 4] = values[(i + 1) / 4][(i + 1) % 4];
+        if (SMOOTHS)
+            UNROLLED(i, BRICK * BRICK - 1) values[i / 4][i % 4] = values[(i + 1) / 4][(i + 1) % 4];
     }
 }
 
@@ -131,9 +142,12 @@ void main() {
     if (gl_GlobalInvocationID.x == 0 && reset_list >= 0) state.it.lists[reset_list] = EMPTY_LIST;
     SeedBox seed;
     if (list < 0) seed = seeds.at[gl_WorkGroupID.y];
-    FOR_EACH(i, list >= 0 ? state.it.lists[list].count : seed.kind == CLICK ? seed.brick_count : 0) {
+    FOR_EACH(i, list >= 0            ? state.it.lists[list].count
+                : seed.kind == CLICK ? seed.brick_count
+                                     : 0) {
         ivec3 first = list >= 0 ? point_of(lattice, keys.at[i]) & ~3 : brick_in_box(seed, i);
         if ((brick_flags.at[brick_of(lattice, first)] & HAS_SPEED) != 0) continue;
-        if ((touch(state, brick_flags, touched, lattice, first, HAS_SPEED) & HAS_SPEED) == 0) write_speeds(first);
+        if ((touch(state, brick_flags, touched, lattice, first, HAS_SPEED) & HAS_SPEED) == 0)
+            write_speeds(first);
     }
 }

@@ -17,13 +17,14 @@ PARAMETERS {
     Uints shown;
     CensusPointer census;
     Lattice lattice;
-    ivec3 first; // x is a multiple of 32
+    ivec3 first;  // x is a multiple of 32
     ivec3 last;
 };
 
 void main() {
     // Rows come first in the dispatch, as a box is often narrower than 8 words.
-    ivec3 own = first + ivec3(gl_GlobalInvocationID.zxy) * ivec3(32, 1, 1), size = lattice.image_size;
+    ivec3 own = first + ivec3(gl_GlobalInvocationID.zxy) * ivec3(32, 1, 1),
+          size = lattice.image_size;
     if (any(greaterThan(own, last))) return;
     uint bits = 0;
     for (int x = 0; x < min(32, size.x - own.x); ++x) {

@@ -200,8 +200,8 @@ impl<T> Strided<T> {
         let (first, bytes) = (voxels.cast::<T>().cast_mut(), size_of::<T>() as i64);
         check_array(first, 1, "voxels")?;
         let packed = [1, size[0], size[0] * size[1]].map(|step| i64::from(step) * bytes);
-        // SAFETY: the caller vouches for the three numbers.
         let strides =
+            // SAFETY: the caller vouches for the three numbers.
             if strides.is_null() { &packed } else { unsafe { array(strides, 3, "strides") }? };
         let used = [0, 1, 2].map(|axis| if size[axis] == 1 { 0 } else { strides[axis] });
         require!(

@@ -136,6 +136,7 @@ pub unsafe extern "C" fn voxkiln_device_create(
             selector,
             profile: options.profile != 0,
             validate: options.validate != 0,
+            baseline: false,
         };
         put_handle(device, "device", || Device::new(&options).map(voxkiln_device))
     })

@@ -257,8 +257,8 @@ unsafe fn apply(
     boundary(|| {
         // SAFETY: the caller vouches for the handles.
         let mut nufft = unsafe { lock(nufft) }?;
-        // SAFETY: likewise.
         let [from, to] = operands.map(|(buffer, name)| {
+            // SAFETY: likewise.
             required(unsafe { buffer.as_ref() }, name)?.complex(name, nufft.device())
         });
         operator(&mut nufft, &from?, &to?)

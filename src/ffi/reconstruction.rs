@@ -47,7 +47,8 @@ pub struct voxkiln_reconstruction_options {
     pub struct_size: usize,
     /// CG by default.
     pub solver: voxkiln_solver,
-    /// 0, the default, is 30 for CG and 200 for TV.
+    /// 0, the default, is at most 30 for CG and 200 for TV. Unless this or the tolerance is set, CG
+    /// also stops where it would only fit noise.
     pub max_iterations: u32,
     /// Where to stop: the fall of CG's residual, or TV's relative change in one iteration. 0, the
     /// default, is the solver's own.
@@ -166,8 +167,8 @@ pub unsafe extern "C" fn voxkiln_reconstruction_get_image(
     reconstruction: *const voxkiln_reconstruction,
     image: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive.
     boundary(|| {
+        // SAFETY: the host's handle is alive.
         put_handle(image, "image", || unsafe { copy_out(reconstruction, Reconstruction::image) })
     })
 }
@@ -178,8 +179,8 @@ pub unsafe extern "C" fn voxkiln_reconstruction_get_coil_maps(
     reconstruction: *const voxkiln_reconstruction,
     maps: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive.
     boundary(|| {
+        // SAFETY: the host's handle is alive.
         put_handle(maps, "maps", || unsafe { copy_out(reconstruction, Reconstruction::coil_maps) })
     })
 }

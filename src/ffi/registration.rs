@@ -238,9 +238,9 @@ pub unsafe extern "C" fn voxkiln_registration_get_transform(
     registration: *const voxkiln_registration,
     transform: Option<&mut MaybeUninit<*mut voxkiln_transform>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive.
     boundary(|| {
         put_handle(transform, "transform", || {
+            // SAFETY: the host's handle is alive.
             unsafe { lock(registration) }?.started()?.transform().map(voxkiln_transform)
         })
     })

@@ -284,9 +284,9 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_mask(
     part: Option<&voxkiln_box>,
     mask: Option<&mut MaybeUninit<*mut voxkiln_image>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive.
     boundary(|| {
         put_handle(mask, "mask", || {
+            // SAFETY: the host's handle is alive.
             unsafe { lock(segmentation) }?.mask(part.map(Into::into)).map(voxkiln_image)
         })
     })
@@ -300,9 +300,9 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_field(
     part: Option<&voxkiln_box>,
     field: Option<&mut MaybeUninit<*mut voxkiln_image>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive.
     boundary(|| {
         put_handle(field, "field", || {
+            // SAFETY: the host's handle is alive.
             unsafe { lock(segmentation) }?.field(part.map(Into::into)).map(voxkiln_image)
         })
     })
@@ -315,8 +315,8 @@ pub unsafe extern "C" fn voxkiln_segmentation_take_changes(
     segmentation: *mut voxkiln_segmentation,
     changes: Option<&mut MaybeUninit<voxkiln_box>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive.
     boundary(|| {
+        // SAFETY: the host's handle is alive.
         put(changes, "changes", || Ok(unsafe { lock(segmentation) }?.take_changes()?.into()))
     })
 }

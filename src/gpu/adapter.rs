@@ -49,6 +49,7 @@ pub(super) struct Adapter {
     pub raw: vk::PhysicalDevice,
     pub queue_family: u32,
     pub largest_buffer: u64,
+    pub has_int64: bool,
     /// Nanoseconds in a timestamp's tick.
     pub timestamp_period: f64,
     pub timestamp_bits: u32,
@@ -120,19 +121,21 @@ impl Adapter {
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut allocation = vk::PhysicalDeviceMaintenance3Properties::default();
         // SAFETY: as above, and the device has Vulkan 1.2, which these structs belong to.
-        unsafe {
+        let has_int64 = unsafe {
             let mut chain = vk::PhysicalDeviceFeatures2::default().push_next(&mut features);
             instance.get_physical_device_features2(raw, &mut chain);
+            let has_int64 = chain.features.shader_int64 == vk::TRUE;
             let chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
             instance.get_physical_device_properties2(raw, &mut chain.push_next(&mut allocation));
-        }
+            has_int64
+        };
         let limits = &properties.limits;
         needs(features.buffer_device_address == vk::TRUE, "buffer device addresses")?;
         needs(limits.max_compute_shared_memory_size >= SHARED_MEMORY, "32 KB of shared memory")?;
-        let computes = |family: &vk::QueueFamilyProperties| {
-            family.queue_flags.contains(vk::QueueFlags::COMPUTE)
-        };
-        let family = families.iter().position(computes);
+        // A queue without graphics leaves the viewer's drawing alone.
+        let has = |family: usize, flags| families[family].queue_flags.contains(flags);
+        let computing = (0..families.len()).filter(|&family| has(family, vk::QueueFlags::COMPUTE));
+        let family = computing.min_by_key(|&family| has(family, vk::QueueFlags::GRAPHICS));
         let family = family.ok_or(format!("{name} lacks a compute queue"))?;
 
         let kind = match properties.device_type {
@@ -150,6 +153,7 @@ impl Adapter {
             info: DeviceInfo { index: 0, name: name.into_owned(), driver, kind, memory },
             raw,
             queue_family: family as u32,
+            has_int64,
             largest_buffer: allocation.max_memory_allocation_size.min(LARGEST_OFFSET),
             timestamp_period: limits.timestamp_period.into(),
             timestamp_bits: families[family].timestamp_valid_bits,

@@ -23,6 +23,8 @@ pub struct DeviceOptions {
     pub profile: bool,
     /// Run under the Khronos validation layer, and fail on its first message.
     pub validate: bool,
+    /// Use no optional feature, so that tests run the shaders that lesser devices do.
+    pub baseline: bool,
 }
 
 /// A device that threads can share. Clones refer to the same device.
@@ -42,7 +44,8 @@ impl Device {
     /// Opens a device.
     pub fn new(options: &DeviceOptions) -> Result<Self> {
         let instance = Instance::new(options.validate)?;
-        let adapter = Adapter::choose(&instance, options.selector.as_deref())?;
+        let mut adapter = Adapter::choose(&instance, options.selector.as_deref())?;
+        adapter.has_int64 &= !options.baseline;
         log::info!("using {} ({})", adapter.info.name, adapter.info.driver);
         let profile = options.profile.then(|| Profile::new(&adapter)).transpose()?;
         let core = Arc::new(Core::new(instance, adapter)?);
@@ -94,11 +97,13 @@ impl Core {
         let mut features = vk::PhysicalDeviceVulkan12Features::default()
             .buffer_device_address(true)
             .uniform_buffer_standard_layout(true);
+        let optional = vk::PhysicalDeviceFeatures::default().shader_int64(adapter.has_int64);
         let info = vk::DeviceCreateInfo::default()
+            .enabled_features(&optional)
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
             .push_next(&mut features);
-        // SAFETY: the adapter has this queue family and device addresses, and Vulkan 1.2 makes
+        // SAFETY: the adapter has this queue family and these features, and Vulkan 1.2 makes
         // the standard layout mandatory.
         let (raw, queue) = unsafe {
             let raw = instance.raw.create_device(adapter.raw, &info, None)?;

@@ -10,7 +10,8 @@ use super::memory::Memory;
 /// A shader with its specialisation constants and its parameters.
 pub(crate) trait Kernel {
     const NAME: &'static str;
-    const SPIRV: &'static [u8];
+    /// The code for any device, and perhaps a second one for devices with 64-bit integers.
+    const SPIRV: &'static [&'static [u8]];
     const GROUP_SIZE: [u32; 3];
     /// The size of the uniform block in bytes.
     const BLOCK_SIZE: usize;

@@ -47,7 +47,8 @@ impl Pipelines {
             return Ok(pipeline);
         }
         log::debug!("creating the pipeline for {variant:?}");
-        let pipeline = self.create(K::SPIRV, &variant.1)?;
+        let spirv = K::SPIRV[if self.core.adapter.has_int64 { K::SPIRV.len() - 1 } else { 0 }];
+        let pipeline = self.create(spirv, &variant.1)?;
         made.insert(variant, pipeline);
         Ok(pipeline)
     }

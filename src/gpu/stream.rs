@@ -81,6 +81,18 @@ impl Stream {
         recorded
     }
 
+    /// Records `step` this many times, for the device to skip once `running` is zero. It is not
+    /// zero yet, so the first needs no section, and a long step on its own can be split.
+    pub fn repeat(
+        &mut self,
+        times: u32,
+        running: Ptr,
+        mut step: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        (0..times)
+            .try_for_each(|time| if time == 0 { step(self) } else { self.when(running, &mut step) })
+    }
+
     /// Runs everything recorded so far, and waits for it.
     pub fn finish(&mut self) -> Result<()> {
         assert_eq!(self.depth, 0, "a section must fit in one submission");
@@ -100,13 +112,17 @@ impl Stream {
         Ok(())
     }
 
-    pub(super) fn in_section(&self) -> bool {
+    /// Whether what is recorded now may be skipped. The stream cannot be finished then.
+    pub fn in_section(&self) -> bool {
         self.depth > 0
     }
 
     /// Runs `kernel` with this many workgroups along each axis.
     pub fn grid<K: Kernel>(&mut self, groups: [u32; 3], kernel: &K) -> Result<()> {
         assert!(groups.iter().all(|&count| count <= u16::MAX.into()));
+        if groups.contains(&0) {
+            return Ok(());
+        }
         self.make_room()?;
         if self.depth == 0 {
             return self.dispatch(kernel, Groups::Fixed(groups));

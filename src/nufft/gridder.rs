@@ -4,16 +4,17 @@ use super::Complex;
 use super::design::{BRICK, Shape};
 use super::trajectory::Sorted;
 use crate::Result;
-use crate::gpu::{Buffer, Device, Kernel, Ptr, Stream};
+use crate::gpu::{Buffer, Device, DeviceKind, Kernel, Ptr, Stream};
 use crate::image::signed;
 use crate::shaders::nufft::{Interpolate, Merge, Partition, Spread};
 use crate::shaders::{Crowding, Interpolator};
 
-/// A brick is not split into parts with fewer samples than this.
+/// A brick is not split into parts with fewer samples than this. A CPU has few cores to fill.
 const SHORTEST_PART: u32 = 64;
-/// These two keep every invocation's loops below lavapipe's limit.
-const LONGEST_PART: f64 = 32_768.0;
-const MOST_PARTS: u32 = 4096;
+const SHORTEST_PART_ON_CPU: u32 = 1024;
+/// These two keep the loops below lavapipe's limit, which counts the rounds of 8 bricks together.
+const LONGEST_PART: f64 = 8192.0;
+const MOST_PARTS: u32 = 16_384;
 /// Enough parts to keep a GPU busy on a small grid.
 const FEWEST_SLOTS: u32 = 8192;
 /// In 2D this many channels share each sample's weights. In 3D one fills the registers.
@@ -57,6 +58,11 @@ impl Gridder {
     ) -> Result<Self> {
         let (device, slots) = (stream.device.clone(), slot_count(&shape, samples.count()));
         let visits = most_visits(&shape, samples.count());
+        let shortest = if device.info().kind == DeviceKind::Software {
+            SHORTEST_PART_ON_CPU
+        } else {
+            SHORTEST_PART
+        };
         let crowding = Crowding { bricks: 0, slots: 0 };
         let counters = stream.constant(&[crowding])?;
         let mut this = Self {
@@ -79,7 +85,7 @@ impl Gridder {
             crowding: counters.ptr(),
             grid_size: signed(shape.grid),
             // Each slot then stands for this many visits or more, so the slots cannot run out.
-            visits_in_part: ((visits / f64::from(slots)).ceil() as u32).max(SHORTEST_PART),
+            visits_in_part: ((visits / f64::from(slots)).ceil() as u32).max(shortest),
             most_parts: MOST_PARTS,
         };
         stream.each(brick_count(&shape), &kernel)?;

@@ -99,6 +99,8 @@ pub struct Nufft {
     weights: Option<Buffer<f32>>,
     workspace: Option<Workspace>,
     toeplitz: Option<Toeplitz>,
+    /// Where the normal operator keeps the samples of one group.
+    between: Option<Buffer<Complex>>,
 }
 
 /// Channels that are transformed together.
@@ -108,6 +110,13 @@ struct Group {
     /// The first coil map.
     coil: usize,
     channels: Range<usize>,
+}
+
+impl Group {
+    /// Each group fills a GPU, so each gets a submission of its own, to keep them short.
+    fn pace(&self, stream: &mut Stream) -> Result<()> {
+        if self.channels.start > 0 && !stream.in_section() { stream.finish() } else { Ok(()) }
+    }
 }
 
 impl Nufft {
@@ -122,7 +131,7 @@ impl Nufft {
         let fft = Fft::new(&mut stream, shape.size, shape.grid, &scaling)?;
         let samples = Sorted::new(&mut stream, &shape, &convention, trajectory)?;
         let gridder = Gridder::new(&mut stream, shape, interpolator, samples)?;
-        let (maps, weights, workspace, toeplitz) = (None, None, None, None);
+        let (maps, weights, workspace, toeplitz, between) = Default::default();
         Ok(Self {
             device: device.clone(),
             convention,
@@ -133,6 +142,7 @@ impl Nufft {
             weights,
             workspace,
             toeplitz,
+            between,
         })
     }
 
@@ -223,6 +233,7 @@ impl Nufft {
             weights: self.weights.clone(),
             workspace: None,
             toeplitz: None,
+            between: None,
             ..*self
         }
     }
@@ -250,6 +261,7 @@ impl Nufft {
         samples: &Buffer<Complex>,
     ) -> Result<()> {
         for group in self.reserve(images)? {
+            group.pace(stream)?;
             self.fft.forward(stream, self.batch(images, &self.workspace().grids, &group), None)?;
             self.gridder.interpolate(
                 stream,
@@ -267,6 +279,7 @@ impl Nufft {
         images: &Buffer<Complex>,
     ) -> Result<()> {
         for group in self.reserve(images)? {
+            group.pace(stream)?;
             self.gridder.spread(stream, self.workspace(), self.values(samples, &group.channels))?;
             self.fft.adjoint(stream, self.batch(images, &self.workspace().grids, &group))?;
         }
@@ -284,9 +297,13 @@ impl Nufft {
             return self.convolve(stream, images, results);
         }
         let groups = self.reserve(images)?;
-        let samples = self.device.buffer(self.samples() * groups[0].channels.len())?;
+        let count = self.samples() * groups[0].channels.len();
+        let kept = self.between.take().filter(|buffer| buffer.len() >= count);
+        let samples =
+            self.between.insert(kept.map_or_else(|| self.device.buffer(count), Ok)?).clone();
         let workspace = self.workspace();
         for group in groups {
+            group.pace(stream)?;
             let values = self.values(&samples, &(0..group.channels.len()));
             self.fft.forward(stream, self.batch(images, &workspace.grids, &group), None)?;
             self.gridder.interpolate(stream, workspace, values)?;

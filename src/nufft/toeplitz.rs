@@ -49,6 +49,7 @@ impl Nufft {
         }
         let Toeplitz { fft, gains, grids } = &toeplitz;
         for group in groups {
+            group.pace(stream)?;
             fft.forward(stream, self.batch(images, grids, &group), Some(gains.ptr()))?;
             fft.adjoint(stream, self.batch(results, grids, &group))?;
         }

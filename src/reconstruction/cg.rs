@@ -61,10 +61,8 @@ impl ConjugateGradients {
         problem: &mut Problem,
         iterations: u32,
     ) -> Result<()> {
-        for _ in 0..iterations {
-            let running = self.state.member(offset_of!(CgState, running));
-            stream.when(running, |stream| self.record_iteration(stream, problem))?;
-        }
+        let running = self.state.member(offset_of!(CgState, running));
+        stream.repeat(iterations, running, |stream| self.record_iteration(stream, problem))?;
         self.seen = stream.get(&self.state)?;
         Ok(())
     }

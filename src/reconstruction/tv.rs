@@ -104,18 +104,12 @@ impl TotalVariation {
         problem: &mut Problem,
         iterations: u32,
     ) -> Result<()> {
-        for _ in 0..iterations {
-            stream.when(self.state.member(offset_of!(TvState, running)), |stream| {
-                problem.operator.record_adjoint(
-                    stream,
-                    &self.extrapolated,
-                    &self.back_projection,
-                )?;
-                self.update_image(stream, problem)?;
-                problem.operator.record_forward(stream, &self.image, &self.fitted)?;
-                self.update_residual(stream, problem)
-            })?;
-        }
+        stream.repeat(iterations, self.state.member(offset_of!(TvState, running)), |stream| {
+            problem.operator.record_adjoint(stream, &self.extrapolated, &self.back_projection)?;
+            self.update_image(stream, problem)?;
+            problem.operator.record_forward(stream, &self.image, &self.fitted)?;
+            self.update_residual(stream, problem)
+        })?;
         self.seen = stream.get(&self.state)?;
         Ok(())
     }

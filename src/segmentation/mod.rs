@@ -20,6 +20,7 @@ use front::Front;
 use level_set::LevelSet;
 use seeds::Seeds;
 use speed::Controls;
+use window::{Range, Window};
 
 use crate::gpu::{Buffer, Stream};
 use crate::image::{Image, VoxelType};
@@ -46,8 +47,7 @@ pub struct Report {
 /// One image on the device, segmented again with each request.
 pub struct Segmentation {
     image: Image,
-    /// The least and the greatest finite voxel.
-    extremes: [f64; 2],
+    range: Range,
     front: Option<Front>,
     run: Option<Run>,
     /// One bit for each voxel of the mask that the host last took changes for.
@@ -61,7 +61,6 @@ struct Run {
     controls: Controls,
     seeds: Seeds,
     rule: Rule,
-    window: Option<[f64; 2]>,
     history: Vec<u32>,
     /// `Some` at the end.
     failed_seeds: Option<Vec<u32>>,
@@ -75,10 +74,10 @@ enum Rule {
 impl Segmentation {
     /// Nothing is inside yet.
     pub fn new(image: &Image) -> Result<Self> {
-        let extremes = speed::extremes(image)?;
+        let range = Range::of(image)?;
         Ok(Self {
             image: image.clone(),
-            extremes,
+            range,
             front: None,
             run: None,
             shown: None,
@@ -94,13 +93,9 @@ impl Segmentation {
         let mut controls = Controls::new(&image, request)?;
         let seeds = Seeds::new(&image, &lattice, request, controls.click_radius)?;
         let stream = &mut image.device().stream()?;
-        let window = match request.speed {
-            Speed::Window(None) => Some(window::estimate(stream, &image, request, lattice)?),
-            Speed::Window(window) => window,
-            _ => None,
-        };
-        if let Some(window) = window {
-            controls = controls.with_window(&image, self.extremes, window);
+        if let Speed::Window(given) = request.speed {
+            controls.window =
+                Some(Window::new(stream, &image, self.range, request, lattice, given)?);
         }
 
         self.run = None;
@@ -110,7 +105,7 @@ impl Segmentation {
                 None => Front::new(stream, lattice, request.method)?,
             };
         let speeds = controls.kernel(&image, request, &front, &seeds);
-        stream.grid(seeds.groups, &speeds)?;
+        stream.grid(seeds.sphere_groups, &speeds)?;
         seeds.plant(stream, &image, request, &front)?;
         let rule = match request.method {
             Method::Fill => Rule::Fill(Fill::begin(stream, &front, &speeds)?),
@@ -125,7 +120,6 @@ impl Segmentation {
             controls,
             seeds,
             rule,
-            window,
             history: Vec::new(),
             failed_seeds: None,
         });
@@ -174,7 +168,7 @@ impl Segmentation {
             voxels,
             volume: voxel * f64::from(voxels),
             bounds,
-            window: run.window,
+            window: run.window(),
         })
     }
 
@@ -241,9 +235,13 @@ impl Run {
         }
     }
 
+    fn window(&self) -> Option<[f64; 2]> {
+        self.controls.window.map(|window| window.stated)
+    }
+
     fn nothing_grew(&self) -> Error {
-        let terms = self.window.map_or("have no speed".into(), |[low, high]| {
-            format!("are outside the window {low} to {high}")
+        let terms = self.window().map_or("have no speed".into(), |[low, high]| {
+            format!("are not well inside the window {low} to {high}")
         });
         Error::NoResult(format!(
             "no seed could grow: the voxels around the seeds {terms}, are fenced off, or make a \
@@ -262,7 +260,7 @@ impl Job for Segmentation {
         let before = run.history.len();
         let mut result = Ok(());
         if Self::step(&self.image, &mut front, &mut run, stream, steps)? {
-            let failed = run.seeds.failed(stream, &front, run.request.seeds.len())?;
+            let failed = run.seeds.failed(stream, &front)?;
             let is_doubtful = failed.len() == run.request.seeds.len();
             if is_doubtful && results::tally(stream, &front, Bounds::touched(&front), None)?.0 == 0
             {

@@ -5,7 +5,7 @@ use super::speed::{fences, overlay};
 use super::{Request, Seed};
 use crate::Result;
 use crate::error::require;
-use crate::gpu::{Buffer, Kernel, Stream};
+use crate::gpu::{Buffer, Kernel, Ptr, Stream};
 use crate::image::Image;
 use crate::shaders::segmentation::{CheckSeeds, Plant, PollSeeds};
 use crate::shaders::{Lattice, SeedBox};
@@ -22,8 +22,10 @@ const POLLED: u32 = 2048;
 /// The seeds on the device. The mask, if there is one, comes last.
 pub(super) struct Seeds {
     pub boxes: Buffer<SeedBox>,
-    /// The workgroups for a dispatch over their bricks.
-    pub groups: [u32; 3],
+    /// The workgroups for a dispatch over the spheres' bricks,
+    pub sphere_groups: [u32; 3],
+    /// and over the mask's, which are many more.
+    mask_groups: [u32; 3],
 }
 
 impl Seeds {
@@ -57,13 +59,26 @@ impl Seeds {
             request.seed_mask.as_ref().map(|_| Ok(seed_box(lattice, [0; 3], f32::MAX, MASK)));
         let boxes =
             request.seeds.iter().enumerate().map(sphere).chain(mask).collect::<Result<Vec<_>>>()?;
-        let most_bricks = boxes.iter().map(|seed| seed.brick_count).max().expect("there are seeds");
-        let groups = [
-            most_bricks.div_ceil(Plant::GROUP_SIZE[0]).min(u16::MAX.into()),
-            boxes.len() as u32,
-            1,
-        ];
-        Ok(Self { boxes: image.device().upload(&boxes)?, groups })
+        let groups = |boxes: &[SeedBox]| {
+            let bricks = boxes.iter().map(|seed| seed.brick_count).max().unwrap_or(0);
+            [bricks.div_ceil(Plant::GROUP_SIZE[0]).min(u16::MAX.into()), boxes.len() as u32, 1]
+        };
+        let (spheres, mask) = boxes.split_at(request.seeds.len());
+        Ok(Self {
+            boxes: image.device().upload(&boxes)?,
+            sphere_groups: groups(spheres),
+            mask_groups: groups(mask),
+        })
+    }
+
+    /// Runs a kernel over the spheres, and then over the mask.
+    fn over_all<'a, K: Kernel>(
+        &'a self,
+        stream: &mut Stream,
+        kernel: impl Fn(Ptr<'a>) -> K,
+    ) -> Result<()> {
+        stream.grid(self.sphere_groups, &kernel(self.boxes.ptr()))?;
+        stream.grid(self.mask_groups, &kernel(self.boxes.at(self.sphere_groups[1] as usize)))
     }
 
     /// The speeds around clicks must be known.
@@ -76,9 +91,9 @@ impl Seeds {
     ) -> Result<()> {
         let ([barrier, region], fences) = fences(image, request);
         let (mask, mask_overlay) = overlay(image, request.seed_mask.as_ref());
-        let kernel = Plant {
+        let kernel = |seeds| Plant {
             level_set: front.is_level_set(),
-            seeds: self.boxes.ptr(),
+            seeds,
             mask,
             barrier,
             region,
@@ -94,7 +109,7 @@ impl Seeds {
             fences,
             mask_overlay,
         };
-        stream.grid(self.groups, &kernel)
+        self.over_all(stream, kernel)
     }
 
     /// Some of the finite intensities in the seeds. Finishes the stream.
@@ -107,8 +122,8 @@ impl Seeds {
     ) -> Result<Vec<f64>> {
         let slots = stream.device.buffer::<f32>(POLLED as usize)?;
         let (mask, mask_overlay) = overlay(image, request.seed_mask.as_ref());
-        let poll = |reads| PollSeeds {
-            seeds: self.boxes.ptr(),
+        let poll = |seeds, reads| PollSeeds {
+            seeds,
             image: image.ptr(),
             mask,
             slots: slots.ptr(),
@@ -119,15 +134,15 @@ impl Seeds {
             reads,
         };
         stream.fill(&slots, u32::MAX)?;
-        stream.grid(self.groups, &poll(0))?;
-        stream.each(POLLED, &poll(1))?;
+        self.over_all(stream, |seeds| poll(seeds, 0))?;
+        stream.each(POLLED, &poll(Ptr::UNUSED, 1))?;
         let values: Vec<_> =
             stream.download(&slots)?.into_iter().filter(|v| v.is_finite()).map(f64::from).collect();
         Ok(values)
     }
 
-    /// Which of the first `count` seeds have nothing inside. Finishes the stream.
-    pub fn failed(&self, stream: &mut Stream, front: &Front, count: usize) -> Result<Vec<u32>> {
+    /// Which spheres have nothing inside. Finishes the stream.
+    pub fn failed(&self, stream: &mut Stream, front: &Front) -> Result<Vec<u32>> {
         let survived = stream.zeros::<u32>(self.boxes.len())?;
         let (level_set, lattice) = (front.is_level_set(), front.lattice);
         let kernel = CheckSeeds {
@@ -137,9 +152,9 @@ impl Seeds {
             survived: survived.ptr(),
             lattice,
         };
-        stream.grid(self.groups, &kernel)?;
+        stream.grid(self.sphere_groups, &kernel)?;
         let survived = stream.download(&survived)?;
-        Ok((0..count as u32).filter(|&seed| survived[seed as usize] == 0).collect())
+        Ok((0..self.sphere_groups[1]).filter(|&seed| survived[seed as usize] == 0).collect())
     }
 }
 

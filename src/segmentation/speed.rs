@@ -4,13 +4,14 @@ use bytemuck::Zeroable;
 
 use super::front::Front;
 use super::seeds::Seeds;
+use super::window::Window;
 use super::{Method, Request, Speed};
 use crate::Result;
 use crate::error::require;
-use crate::gpu::{Partials, Ptr, Stream};
-use crate::image::{Image, VoxelType};
+use crate::gpu::{Ptr, Stream};
+use crate::image::Image;
 use crate::shaders::Overlay;
-use crate::shaders::segmentation::{self, Extremes};
+use crate::shaders::segmentation;
 
 /// The widest Gaussian, in voxels. It bounds the work for one brick.
 const MAX_SIGMA: f64 = 3.0;
@@ -47,9 +48,7 @@ pub(super) struct Controls {
     sigma: [f64; 3],
     gain: f64,
     top_speed: f64,
-    window: [f64; 2],
-    unit: f64,
-    outer_units: [f64; 2],
+    pub window: Option<Window>,
 }
 
 impl Controls {
@@ -85,10 +84,8 @@ impl Controls {
         smoothness =
             smoothness.max(leak_radius.filter(|_| !is_fill).map_or(1e-3, |radius| radius / 2.0));
 
-        let (least_sigma, unit) = match request.speed {
-            Speed::Edges(threshold) => (LEAST_EDGE_SIGMA, threshold),
-            _ => (0.0, 1.0),
-        };
+        let least_sigma =
+            if matches!(request.speed, Speed::Edges(_)) { LEAST_EDGE_SIGMA } else { 0.0 };
         let sigma = geometry
             .spacing()
             .map(|spacing| (request.smoothing / spacing).clamp(least_sigma, MAX_SIGMA));
@@ -104,38 +101,7 @@ impl Controls {
             leak_radius.map_or(TOP_SPEED, |radius| (leak_speed / radius).min(TOP_SPEED));
         let click_radius =
             CLICK_RADIUS + 1.5 * leak_radius.unwrap_or(0.0).max(smoothness - DEFAULT_SMOOTHNESS);
-        Ok(Self {
-            curvature_weight,
-            click_radius,
-            sigma,
-            gain,
-            top_speed,
-            window: [0.0; 2],
-            outer_units: [1.0; 2],
-            unit,
-        })
-    }
-
-    /// `D` falls from 1 at the window's centre to 0 at its ends. An end that no voxel lies beyond
-    /// is open, so that a saturated structure is filled.
-    pub fn with_window(
-        self,
-        image: &Image,
-        [least, greatest]: [f64; 2],
-        [mut low, mut high]: [f64; 2],
-    ) -> Self {
-        if image.voxel_type() != VoxelType::F32 {
-            // The ends belong to the window.
-            (low, high) = (low.ceil() - 0.5, high.floor() + 0.5);
-        }
-        let far = f64::from(f32::MAX);
-        let window =
-            [if low <= least { -far } else { low }, if high >= greatest { far } else { high }];
-        let unit = ((high.min(greatest) - low.max(least)) / 2.0).max(f32::MIN_POSITIVE.into());
-        // It reaches −1 at the image's extremes at the latest, so that a mask's zeros hold the front.
-        let outer_units = [low - least, greatest - high]
-            .map(|beyond| beyond.clamp(f32::MIN_POSITIVE.into(), unit));
-        Self { outer_units, window: window.map(|end| end.clamp(-far, far)), unit, ..self }
+        Ok(Self { curvature_weight, click_radius, sigma, gain, top_speed, window: None })
     }
 
     /// The kernel for the boxes of the clicks. [`for_list`] turns it to other bricks.
@@ -148,11 +114,13 @@ impl Controls {
     ) -> segmentation::Speed<'a> {
         let ([barrier, region], fences) = fences(image, request);
         let (given, given_overlay) = overlay(image, request.speed_image());
-        let term = match request.speed {
-            Speed::Window(_) => 0,
-            Speed::Edges(_) => 1,
-            Speed::Image(_) => 2,
+        let (term, unit) = match request.speed {
+            Speed::Window(_) => (0, self.window.map_or(1.0, |window| window.unit)),
+            Speed::Edges(threshold) => (1, threshold),
+            Speed::Image(_) => (2, 1.0),
         };
+        let [window, outer_units] =
+            self.window.map_or([[0.0; 2]; 2], |window| [window.ends, window.outer_units]);
         segmentation::Speed {
             voxel_type: image.type_code(),
             term,
@@ -175,9 +143,9 @@ impl Controls {
             list: -1,
             per_length: image.geometry().spacing().map(|spacing| spacing.recip() as f32),
             reset_list: -1,
-            window: self.window.map(|end| end as f32),
-            unit: self.unit as f32,
-            outer_units: self.outer_units.map(|unit| unit as f32),
+            window: window.map(|end| end as f32),
+            unit: unit as f32,
+            outer_units: outer_units.map(|unit| unit as f32),
             gain: self.gain as f32,
             top_speed: self.top_speed as f32,
         }
@@ -197,23 +165,6 @@ pub(super) fn for_list(
         front.over_list(list),
         &segmentation::Speed { keys, list: list as i32, reset_list, ..*kernel },
     )
-}
-
-/// The least and the greatest finite voxel.
-pub(super) fn extremes(image: &Image) -> Result<[f64; 2]> {
-    let (device, count) = (image.device(), image.geometry().voxels());
-    let (least, greatest) = (Partials::new(device, count / 4)?, Partials::new(device, count / 4)?);
-    let kernel = Extremes {
-        voxel_type: image.type_code(),
-        image: image.ptr(),
-        greatest: greatest.ptr(),
-        least: least.ptr(),
-        count,
-    };
-    device.run(|stream| {
-        stream.reduce(&greatest, &kernel)?;
-        Ok([-stream.total(&least)?[3], stream.total(&greatest)?[3]])
-    })
 }
 
 /// The parameters with which `overlay.glsl` reads `other` at the voxels of `image`.

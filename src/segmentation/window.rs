@@ -1,18 +1,19 @@
-//! Estimates the window of intensities from the voxels around the seeds.
+//! The window of intensities: estimated from the voxels around the seeds, and scaled to their noise.
 
 use super::Request;
 use super::seeds::Seeds;
 use crate::Result;
 use crate::error::require;
-use crate::gpu::Stream;
+use crate::gpu::{Partials, Stream};
 use crate::image::Image;
 use crate::shaders::Lattice;
+use crate::shaders::segmentation::Extremes;
 
 /// Voxels within this many points of a click are taken to be of its tissue,
 const OWN_RADIUS: f64 = 4.0;
 /// and those within this many to show the tissues next to it.
 const SURROUNDING_RADIUS: f64 = 16.0;
-/// The window reaches at most this many of the tissue's deviations from its median,
+/// An estimate reaches at most this many of the tissue's deviations from its median,
 const WIDEST_DEVIATIONS: f64 = 3.0;
 /// or this share of the median, as a tissue varies more over an organ than around a click.
 const WIDEST_SHARE: f64 = 0.35;
@@ -22,30 +23,101 @@ const OTHER_DEVIATIONS: f64 = 1.5;
 const OTHER_REACH: f64 = 0.2;
 /// and if they are this share of the surroundings, which is twice what noise would put there.
 const OTHER_SHARE: f64 = 0.14;
+/// A voxel this many deviations inside the window has full speed, however wide the window is.
+const SURE_DEVIATIONS: f64 = 4.0;
+/// A few roundings of f32, by which a window is widened so that it holds its ends.
+const ROUNDING: f64 = 1e-6;
 
-/// Each end lies halfway to the tissue on that side, if there is one nearby. Finishes the stream.
-pub(super) fn estimate(
-    stream: &mut Stream,
-    image: &Image,
-    request: &Request,
-    lattice: Lattice,
-) -> Result<[f64; 2]> {
-    let mut poll = |radius| {
-        Seeds::new(image, &lattice, request, radius)?.poll(stream, image, request, lattice)
-    };
-    let (own, around) = (poll(OWN_RADIUS)?, poll(SURROUNDING_RADIUS)?);
-    require!(!own.is_empty(), "seeds: they cover no voxel with a finite value");
-    let centre = median(own.clone());
-    // For Gaussian noise, the deviation is 1.4826 median distances.
-    let deviation = 1.4826 * median(own.iter().map(|value| (value - centre).abs()).collect());
+/// What one pass over an image's finite voxels finds.
+#[derive(Clone, Copy)]
+pub(super) struct Range {
+    least: f64,
+    greatest: f64,
+    is_whole: bool,
+}
+
+impl Range {
+    pub fn of(image: &Image) -> Result<Self> {
+        let (device, count) = (image.device(), image.geometry().voxels());
+        let (low, high) = (Partials::new(device, count / 4)?, Partials::new(device, count / 4)?);
+        let kernel = Extremes {
+            voxel_type: image.type_code(),
+            image: image.ptr(),
+            greatest: high.ptr(),
+            least: low.ptr(),
+            count,
+        };
+        let stream = &mut device.stream()?;
+        stream.reduce(&high, &kernel)?;
+        let [fractions, _, _, greatest] = stream.total(&high)?;
+        Ok(Self { least: -stream.total(&low)?[3], greatest, is_whole: fractions == 0.0 })
+    }
+}
+
+/// `D` as a function of intensity: 0 at the ends, and rising by 1 in each unit inwards.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    /// As given or estimated.
+    pub stated: [f64; 2],
+    /// Just outside those. An end that no voxel lies beyond is open, so that a saturated structure
+    /// is filled.
+    pub ends: [f64; 2],
+    pub unit: f64,
+    /// `D` reaches −1 at the image's extremes at the latest, so that a mask's zeros hold the front.
+    pub outer_units: [f64; 2],
+}
+
+impl Window {
+    /// Finishes the stream.
+    pub fn new(
+        stream: &mut Stream,
+        image: &Image,
+        range: Range,
+        request: &Request,
+        lattice: Lattice,
+        given: Option<[f64; 2]>,
+    ) -> Result<Self> {
+        let mut poll = |radius| {
+            Seeds::new(image, &lattice, request, radius)?.poll(stream, image, request, lattice)
+        };
+        let own = poll(OWN_RADIUS)?;
+        require!(!own.is_empty(), "seeds: they cover no voxel with a finite value");
+        let centre = median(own.clone());
+        // For Gaussian noise, the deviation is 1.4826 median distances.
+        let deviation = 1.4826 * median(own.iter().map(|value| (value - centre).abs()).collect());
+        let stated = given.map_or_else(
+            || poll(SURROUNDING_RADIUS).map(|around| estimate(centre, deviation, &around)),
+            Ok,
+        )?;
+
+        let Range { least, greatest, is_whole } = range;
+        let (far, [low, high]) = (f64::from(f32::MAX), stated);
+        let margin = (ROUNDING * low.max(least).abs().max(high.min(greatest).abs()))
+            .max(f32::MIN_POSITIVE.into());
+        let [low, high] = if is_whole {
+            [low.ceil() - 0.5, high.floor() + 0.5]
+        } else {
+            [low - margin, high + margin]
+        };
+        let ends =
+            [if low <= least { -far } else { low }, if high >= greatest { far } else { high }];
+        let half_width = (high.min(greatest) - low.max(least)) / 2.0;
+        let unit = half_width.min(SURE_DEVIATIONS * deviation).max(margin);
+        let outer_units = [low - least, greatest - high].map(|beyond| beyond.clamp(margin, unit));
+        Ok(Self { stated, ends: ends.map(|end| end.clamp(-far, far)), unit, outer_units })
+    }
+}
+
+/// Each end lies halfway to the tissue on that side, if `around` has one.
+fn estimate(centre: f64, deviation: f64, around: &[f64]) -> [f64; 2] {
     let widest = (WIDEST_DEVIATIONS * deviation).max(WIDEST_SHARE * centre.abs());
     let own_reach = (OTHER_DEVIATIONS * deviation).max(OTHER_REACH * widest);
-    Ok([-1.0, 1.0].map(|side| {
+    [-1.0, 1.0].map(|side| {
         let distances = around.iter().map(|value| side * (value - centre));
         let others: Vec<_> = distances.filter(|&distance| distance > own_reach).collect();
         let is_tissue = others.len() as f64 > OTHER_SHARE * around.len() as f64;
         centre + side * if is_tissue { widest.min(median(others) / 2.0) } else { widest }
-    }))
+    })
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

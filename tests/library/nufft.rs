@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 use proptest::prelude::*;
 use rand::prelude::{SeedableRng, StdRng};
-use voxkiln::gpu::Device;
+use voxkiln::gpu::{Device, DeviceOptions};
 use voxkiln::nufft::{Convention, Nufft, Options, Units};
 
 use crate::{device, download_complex, noise, relative_error, seeded, upload_complex};
@@ -148,6 +148,16 @@ fn takes_a_full_grid_a_single_sample_and_all_samples_at_one_point() {
         check(&device, [16, 12, 1], &[[3.3, -5.9, 0.0]], tolerance);
         check(&device, [8, 8, 1], &vec![[0.3, -1.7, 0.0]; 300_000], tolerance);
         check(&device, [6, 5, 4], &vec![[0.0; 3]; 100_000], tolerance);
+    }
+}
+
+#[test]
+fn needs_no_optional_feature() {
+    let device =
+        Device::new(&DeviceOptions { validate: true, baseline: true, ..Default::default() })
+            .unwrap();
+    for size in [[50, 37, 1], [15, 20, 9]] {
+        check(&device, size, &scattered(&mut StdRng::seed_from_u64(5), size, 3000), 1e-4);
     }
 }
 

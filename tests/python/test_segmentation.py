@@ -114,12 +114,18 @@ def test_every_speed_finds_a_ball(method):
 
 
 @both_methods
-def test_a_window_holds_its_ends_and_saturated_voxels(method):
+@pytest.mark.parametrize("bright", [np.uint8(255), np.float64(255), np.float32(254.7)])
+def test_a_window_holds_its_ends_and_saturated_voxels(method, bright):
     truth = ball()
-    for window in (128, 255), (255, 255), (1, np.inf):
-        assert np.array_equal(
-            mask_of(np.uint8(255) * truth, [(20, 22, 24)], window, method=method), truth
-        )
+    for window in (128, 255), (bright, bright), (1, np.inf):
+        assert np.array_equal(mask_of(bright * truth, [(20, 22, 24)], window, method=method), truth)
+
+
+@both_methods
+def test_a_wide_window_and_a_far_bright_voxel_do_not_slow_the_front(method):
+    bone = 400 * ball() + 800 * ball(radius=6) + with_noise(0 * ball())
+    bone[0, 0, 0] = 30000
+    assert np.array_equal(mask_of(bone, [(20, 22, 24)], (300, np.inf), method=method), ball())
 
 
 @both_methods

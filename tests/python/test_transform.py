@@ -103,3 +103,9 @@ def test_the_inverse_comes_back_and_knows_how_well(dimensions):
     assert misses.mean() < 0.04 and residual.mean < misses.mean() and residual.max > 0
     again = voxkiln.Transform(inverse.matrix, inverse.field())
     assert np.allclose(again(points), inverse(points), atol=1e-4)
+
+
+def test_a_nan_does_not_spread():
+    source = voxkiln.Image(np.where(np.eye(6), np.nan, 1))
+    found = voxkiln.Transform(np.eye(3)).resample(source, source.grid).numpy()
+    assert np.array_equal(found, source.numpy(), equal_nan=True)
