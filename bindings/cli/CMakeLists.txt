@@ -13,7 +13,7 @@ find_path(ISMRMRD_INCLUDE_DIR ismrmrd/dataset.h REQUIRED)
 
 add_executable(voxkiln-cli
     main.cpp session.cpp outputs.cpp registration.cpp segmentation.cpp mri.cpp
-    cfl_file.cpp image_file.cpp ismrmrd_file.cpp transform_file.cpp)
+    cfl_file.cpp image_reader.cpp image_writer.cpp ismrmrd_file.cpp transform_file.cpp)
 set_target_properties(voxkiln-cli PROPERTIES
     OUTPUT_NAME voxkiln
     CXX_STANDARD 17

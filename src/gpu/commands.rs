@@ -198,9 +198,8 @@ impl Drop for Commands {
 
 #[cfg(test)]
 mod tests {
-    use ash::vk;
-
-    use crate::gpu::{Device, DeviceOptions};
+    use crate::gpu::{Device, DeviceKind, DeviceOptions};
+    use crate::shaders::nufft::RealPart;
 
     /// Every other test counts on this.
     #[test]
@@ -210,10 +209,28 @@ mod tests {
         let result = device.run(|stream| {
             // SAFETY: the command buffer is recording, and the buffer outlives the submission.
             stream.commands().record("hazard", |device, commands| unsafe {
-                device.cmd_fill_buffer(commands, buffer.memory.raw, 0, vk::WHOLE_SIZE, 1);
-                device.cmd_fill_buffer(commands, buffer.memory.raw, 0, vk::WHOLE_SIZE, 2);
+                device.cmd_fill_buffer(commands, buffer.memory.raw, 0, 64, 1);
+                device.cmd_fill_buffer(commands, buffer.memory.raw, 0, 64, 2);
             })
         });
         assert!(result.unwrap_err().to_string().contains("WRITE_AFTER_WRITE"));
+    }
+
+    #[test]
+    fn validation_shows_unwritten_memory_and_a_write_past_a_buffer() {
+        let device = Device::new(&DeviceOptions { validate: true, ..Default::default() }).unwrap();
+        if device.info().kind != DeviceKind::Software {
+            return; // The host cannot see a GPU's own memory.
+        }
+        let (values, parts) =
+            (device.upload(&[[0f32; 2]; 5]).unwrap(), device.buffer::<f32>(4).unwrap());
+        assert!(device.download(&parts).unwrap()[0].is_nan());
+        device
+            .run(|stream| {
+                stream.each(5, &RealPart { values: values.ptr(), parts: parts.ptr(), count: 5 })
+            })
+            .unwrap();
+        drop(parts);
+        assert!(device.download(&values).unwrap_err().to_string().contains("past a buffer"));
     }
 }

@@ -76,6 +76,15 @@ impl Instance {
         self.complaint.lock().clone().map_or(Ok(()), |message| Err(Error::Internal(message)))
     }
 
+    pub fn validates(&self) -> bool {
+        self.messenger.is_some()
+    }
+
+    /// Adds a message of our own to the validation layer's.
+    pub fn complain(&self, message: String) {
+        record(&self.complaint, message);
+    }
+
     fn listen(&mut self) -> Result<()> {
         use vk::{
             DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type,
@@ -83,7 +92,7 @@ impl Instance {
         let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
             .message_severity(Severity::WARNING | Severity::ERROR)
             .message_type(Type::VALIDATION | Type::PERFORMANCE)
-            .pfn_user_callback(Some(complain))
+            .pfn_user_callback(Some(hear))
             .user_data(Arc::as_ptr(&self.complaint).cast_mut().cast());
         let utils = debug_utils::Instance::new(&self.entry, &self.raw);
         // SAFETY: the extension is enabled, and `complaint` outlives the messenger.
@@ -109,7 +118,7 @@ pub(super) fn offers(extensions: &[vk::ExtensionProperties], name: &CStr) -> boo
     extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
-unsafe extern "system" fn complain(
+unsafe extern "system" fn hear(
     _: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT,
@@ -118,8 +127,11 @@ unsafe extern "system" fn complain(
     // SAFETY: the layer passes valid data, and the pointer that `listen` gave it.
     let (message, complaint) =
         unsafe { ((*data).message_as_c_str(), &*complaint.cast::<Complaint>()) };
-    let message = format!("Vulkan validation: {}", message.unwrap_or_default().to_string_lossy());
-    log::error!("{message}");
-    complaint.lock().get_or_insert(message);
+    record(complaint, message.unwrap_or_default().to_string_lossy().into_owned());
     vk::FALSE
+}
+
+fn record(complaint: &Complaint, message: String) {
+    log::error!("validation: {message}");
+    complaint.lock().get_or_insert(format!("validation: {message}"));
 }

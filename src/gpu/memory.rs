@@ -1,5 +1,6 @@
 //! Vulkan buffers and the memory behind them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
@@ -15,6 +16,10 @@ use crate::{Error, Result};
 
 /// Shaders read up to a `vec4` at a time, so buffers start and end on multiples of this.
 const ALIGNMENT: u64 = 16;
+/// The validation layer cannot follow device addresses. So under it, memory that the host can see
+/// starts out as NaN, and has a guard of this many bytes after it that must stay so.
+const GUARD: u64 = 4096;
+const POISON: u8 = 0xff;
 const MIB: u64 = 1 << 20;
 
 /// Bytes in a device's buffers, without the fixed space for staging and parameters.
@@ -61,6 +66,8 @@ pub(super) struct Memory {
     allocation: Allocation,
     /// The bytes that count towards [`MemoryUsage`].
     counted: u64,
+    /// The bytes after those that must stay as they are.
+    guard: Range<usize>,
     heap: Arc<Heap>,
 }
 
@@ -80,11 +87,14 @@ impl Memory {
         if location == MemoryLocation::CpuToGpu {
             usage |= Usage::UNIFORM_BUFFER;
         }
-        let info = vk::BufferCreateInfo::default().size(size).usage(usage);
+        let is_guarded = location == MemoryLocation::GpuOnly && heap.core.instance.validates();
+        let guard = if is_guarded { GUARD } else { 0 };
+        let info = vk::BufferCreateInfo::default().size(size + guard).usage(usage);
         // SAFETY: the size is not zero, and device addresses are enabled.
         let raw = unsafe { device.create_buffer(&info, None) }?;
         let allocation = Allocation::default();
-        let mut memory = Self { raw, address: 0, allocation, counted: 0, heap: heap.clone() };
+        let mut memory =
+            Self { raw, address: 0, allocation, counted: 0, guard: 0..0, heap: heap.clone() };
 
         // SAFETY: the buffer was just made on this device.
         let needs = unsafe { device.get_buffer_memory_requirements(raw) };
@@ -110,6 +120,10 @@ impl Memory {
             )?;
             device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
         };
+        if let Some(bytes) = memory.allocation.mapped_slice_mut().filter(|_| is_guarded) {
+            bytes.fill(POISON);
+            memory.guard = size as usize..bytes.len();
+        }
         if location == MemoryLocation::GpuOnly {
             memory.counted = size;
             let mut usage = heap.usage.lock();
@@ -127,6 +141,14 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        let guard =
+            self.allocation.mapped_slice().map_or(&[][..], |bytes| &bytes[self.guard.clone()]);
+        if guard.iter().any(|&byte| byte != POISON) {
+            self.heap
+                .core
+                .instance
+                .complain(format!("a write went past a buffer of {} bytes", self.counted));
+        }
         // SAFETY: a stream holds every buffer that it has recorded until the device is done.
         unsafe { self.heap.core.raw.destroy_buffer(self.raw, None) };
         self.heap.usage.lock().current -= self.counted;

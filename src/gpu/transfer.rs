@@ -57,10 +57,11 @@ impl Device {
 impl Stream {
     /// Sets every 32-bit word of `buffer`.
     pub fn fill<T: Pod>(&mut self, buffer: &Buffer<T>, word: u32) -> Result<()> {
-        let raw = self.hold(buffer)?;
-        // SAFETY: the command buffer is recording, and `raw` is held.
+        let (raw, bytes) =
+            (self.hold(buffer)?, (buffer.len() * size_of::<T>()).max(1).next_multiple_of(4));
+        // SAFETY: the command buffer is recording, and `raw` is held and ends on a whole word.
         self.commands().record("gpu/fill", |device, commands| unsafe {
-            device.cmd_fill_buffer(commands, raw, 0, vk::WHOLE_SIZE, word);
+            device.cmd_fill_buffer(commands, raw, 0, bytes as u64, word);
         })
     }
 

@@ -4,22 +4,23 @@
 //! The forward transform is `y[m] = Σ x[n] exp(−2πi k[m]·(n − ⌊N/2⌋)/N) / √ΠN`. It scales the
 //! image, takes its FFT on an oversampled grid, and interpolates that grid at the samples.
 
+mod channels;
 mod density;
 mod design;
 mod fft;
 mod gridder;
 mod interpolator;
+mod options;
 mod toeplitz;
 mod trajectory;
 
 pub use design::Shape;
+pub use options::Options;
 pub use trajectory::{Convention, Units};
 
-use std::ops::Range;
-
 use design::Design;
-use fft::{Batch, Fft};
-use gridder::{Gridder, SHARED_CHANNELS, Values, Workspace};
+use fft::Fft;
+use gridder::{Gridder, Workspace};
 use toeplitz::Toeplitz;
 use trajectory::Sorted;
 
@@ -29,61 +30,6 @@ use crate::gpu::{Buffer, Device, Stream};
 
 /// The real and the imaginary part.
 pub type Complex = [f32; 2];
-
-/// The most voxels along one axis: half the longest FFT.
-const MAX_SIDE: u64 = 2048;
-/// The most voxels in an image.
-const MAX_VOXELS: u64 = 1 << 27;
-/// Channels are transformed together until their grids have this many cells, which fill any GPU.
-const CELLS_TOGETHER: usize = 1 << 24;
-/// And at most this many, as a workgroup sums its lines of all of them.
-const CHANNELS_TOGETHER: usize = 32;
-
-/// What a plan is made from, besides the trajectory.
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// Voxels along x, y and z, with x fastest in memory. 2D has one along z.
-    pub size: [u64; 3],
-    /// The relative error to stay below, from 1e-5 to 1e-1.
-    pub tolerance: f64,
-    /// How to read the trajectory.
-    pub convention: Convention,
-}
-
-impl Options {
-    /// The bytes of device memory that a plan keeps to transform `channels` coils or frames.
-    pub fn plan_bytes(&self, samples: u64, channels: u32) -> Result<u64> {
-        let samples = trajectory::sample_count(samples)?;
-        let Design { shape, scaling, .. } = self.design(samples)?;
-        let tables = 4 * scaling.len() as u64 + 8 * u64::from(shape.grid.iter().sum::<u32>());
-        Ok(Gridder::bytes(&shape, samples, together(shape.cells(), channels.max(1))) + tables)
-    }
-
-    fn check(&self) -> Result<()> {
-        let Self { size, tolerance, convention: Convention { components, sign, .. } } = *self;
-        require!(!size.contains(&0), "size {size:?} has a zero; a 2D image is one voxel deep");
-        require!(
-            size.iter().all(|&side| side <= MAX_SIDE) && size.iter().product::<u64>() <= MAX_VOXELS,
-            "size {size:?} is past the limit of {MAX_SIDE} voxels a side and {MAX_VOXELS} in all"
-        );
-        // The lower end leaves room for a host's 1e-5f.
-        require!(
-            (0.999e-5..=0.1001).contains(&tolerance),
-            "tolerance: {tolerance} is not between 1e-5 and 0.1"
-        );
-        require!(
-            components == 3 || (components == 2 && size[2] == 1),
-            "components: {components} do not suit size {size:?}; give 3, or 2 for a 2D image"
-        );
-        require!(sign.unsigned_abs() == 1, "sign: {sign} is neither -1 nor 1");
-        Ok(())
-    }
-
-    fn design(&self, samples: u32) -> Result<Design> {
-        self.check()?;
-        Design::new(self.size.map(|side| side as u32), self.tolerance, samples)
-    }
-}
 
 /// The operator `A x = w · NUFFT(S x)`, with optional sample weights `w` and coil maps `S`.
 ///
@@ -101,22 +47,6 @@ pub struct Nufft {
     toeplitz: Option<Toeplitz>,
     /// Where the normal operator keeps the samples of one group.
     between: Option<Buffer<Complex>>,
-}
-
-/// Channels that are transformed together.
-struct Group {
-    /// The first image.
-    image: usize,
-    /// The first coil map.
-    coil: usize,
-    channels: Range<usize>,
-}
-
-impl Group {
-    /// Each group fills a GPU, so each gets a submission of its own, to keep them short.
-    fn pace(&self, stream: &mut Stream) -> Result<()> {
-        if self.channels.start > 0 && !stream.in_section() { stream.finish() } else { Ok(()) }
-    }
 }
 
 impl Nufft {
@@ -327,61 +257,6 @@ impl Nufft {
         require!(!images.aliases(samples), "images and samples are the same buffer");
         Ok(())
     }
-
-    /// Cuts the channels of `images` into groups, and makes a workspace for the largest.
-    fn reserve(&mut self, images: &Buffer<Complex>) -> Result<Vec<Group>> {
-        let groups = self.groups(images, self.shape().cells());
-        let channels = groups[0].channels.len() as u32;
-        self.workspace.take_if(|workspace| workspace.channels < channels);
-        if self.workspace.is_none() {
-            self.workspace = Some(self.gridder.workspace(&self.device, channels)?);
-        }
-        Ok(groups)
-    }
-
-    fn workspace(&self) -> &Workspace {
-        self.workspace.as_ref().expect("the workspace was reserved")
-    }
-
-    /// The first group is the largest. With maps, no group spans two frames.
-    fn groups(&self, images: &Buffer<Complex>, cells: usize) -> Vec<Group> {
-        let (frames, coils) = (images.len() / self.voxels(), self.coils());
-        let (mut groups, mut first) = (Vec::new(), 0);
-        while first < frames * coils {
-            let (image, coil) = (first / coils, first % coils);
-            let left = if self.maps.is_some() { coils - coil } else { frames - first };
-            let end = first + together(cells, left as u32) as usize;
-            groups.push(Group { image, coil, channels: first..end });
-            first = end;
-        }
-        groups
-    }
-
-    fn batch<'a>(
-        &'a self,
-        images: &'a Buffer<Complex>,
-        grids: &'a Buffer<Complex>,
-        group: &Group,
-    ) -> Batch<'a> {
-        Batch {
-            images: images.at(group.image * self.voxels()),
-            maps: self.maps.as_ref().map(|maps| maps.at(group.coil * self.voxels())),
-            grids: grids.ptr(),
-            count: group.channels.len() as u32,
-            accumulate: group.coil > 0,
-        }
-    }
-
-    fn values<'a>(&'a self, samples: &'a Buffer<Complex>, channels: &Range<usize>) -> Values<'a> {
-        let values = samples.at(channels.start * self.samples());
-        Values { values, weights: self.weights.as_ref(), channels: channels.len() as u32 }
-    }
-}
-
-/// How many of `channels` channels are transformed at once, on grids of `cells` cells.
-fn together(cells: usize, channels: u32) -> u32 {
-    let count = channels.min((CELLS_TOGETHER / cells).clamp(1, CHANNELS_TOGETHER) as u32);
-    if count > SHARED_CHANNELS { count - count % SHARED_CHANNELS } else { count }
 }
 
 /// How many times `each` goes into an argument's length, which must be a multiple of it.

@@ -137,7 +137,7 @@ void test_nufft(void) {
 
 // A disc goes to k-space, is reconstructed, and is segmented, without leaving the device.
 void test_resident_chain(void) {
-    enum { SIDE = 48, SAMPLES = 1500 };
+    enum { SIDE = 48, SAMPLES = 4000 };
     static float k[SAMPLES][2], disc[SIDE][SIDE][2];
     uint64_t area = 0;
     for (int n = 0; n < SIDE * SIDE; ++n)

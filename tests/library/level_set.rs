@@ -18,12 +18,14 @@ const ROUNDING_MARGIN: f64 = 1e-3;
 /// A noisy bent tube with a ball at its end, and the voxel at the ball's centre.
 fn scene(shape: (usize, usize, usize)) -> (Array3<f32>, [usize; 3]) {
     let (random, centre) = (&mut StdRng::seed_from_u64(1), [shape.0 / 2, 14, 14]);
-    let image = Array3::from_shape_fn(shape, |(k, j, i)| {
+    let mut image = Array3::from_shape_fn(shape, |(k, j, i)| {
         let [z, y, x] = [k as f32 - centre[0] as f32, j as f32 - 14.0, i as f32 - 14.0];
         let inside = x.hypot(y).hypot(z) < 10.0 || (x > 0.0 && (y - x * x / 60.0).hypot(z) < 4.5);
         (if inside { 100.0 } else { 20.0 })
             + 18.0 * random.sample::<f32, _>(rand_distr::StandardNormal)
     });
+    // With voxels far beyond both ends of the window, D is the paper's.
+    image[[0, 0, 0]] = 255.0;
     (image, centre)
 }
 

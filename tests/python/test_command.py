@@ -228,7 +228,7 @@ def test_segmentation_controls(command):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.nii", "a.nii.gz", "a.mha", "packed.mha", "a.nrrd", "packed.nrrd"]
+    "name", ["a.nii", "a.nii.gz", "a.mha", "packed.mha", "a.nrrd", "packed.nrrd", "a.vtk"]
 )
 def test_a_truncated_file_is_refused(command, name):
     sitk.WriteImage(cases.noisy(ball(), 1, 0).simpleitk(), name, name.startswith("packed"))
@@ -246,12 +246,15 @@ def test_other_failures_name_their_cause_and_harm_nothing(command):
         "colour.png",
     )
     write_dicom(scan, "gap", skipped=9)
+    write_dicom(scan, "cut")
+    os.truncate("cut/1.2.3.7.dcm", os.path.getsize("cut/1.2.3.7.dcm") - 500)
     for series in "1.2.3", "1.2.4":
         write_dicom(scan, "two", series)
     for name, cause in [
         ("none.nii", "no such file"),
         ("frames.nii", "2 frames"),
         ("colour.png", "colour"),
+        ("cut", "truncated"),
         ("gap", "not evenly spaced"),
         ("two", "2 DICOM series"),
         ("out.nii", "not an image"),

@@ -146,13 +146,13 @@ def test_bad_files_name_their_cause(command):
     command.fails("data.cfl: ", "recon", "data.cfl", "-o", "out")
 
 
-def write_ismrmrd(path, trajectory, slices):
+def write_ismrmrd(path, trajectory, slices, depth=1, planes=None):
     """With a noise scan, two samples to discard, and a readout that is oversampled twice."""
 
     def space(x, side):
         return (
-            f"<matrixSize><x>{x}</x><y>32</y><z>1</z></matrixSize>"
-            f"<fieldOfView_mm><x>{side}</x><y>64</y><z>5</z></fieldOfView_mm>"
+            f"<matrixSize><x>{x}</x><y>32</y><z>{depth}</z></matrixSize>"
+            f"<fieldOfView_mm><x>{side}</x><y>64</y><z>{5 * depth}</z></fieldOfView_mm>"
         )
 
     dataset = ismrmrd.Dataset(path)
@@ -182,6 +182,7 @@ def write_ismrmrd(path, trajectory, slices):
                 slice_dir=(1, 0, 0),
             )
             readout.idx.slice = number
+            readout.idx.kspace_encode_step_2 = 0 if planes is None else planes[spoke]
             dataset.append_acquisition(readout)
     dataset.close()
 
@@ -204,3 +205,16 @@ def test_ismrmrd_with_units_that_cannot_be_told(command):
     command.fails("--units", "recon", "raw.h5", "-o", "x")
     command("recon", "raw.h5", "--units", "cycles-per-fov", "-o", "x")
     assert relative_error(read_cfl("x"), blob()) < 0.02
+
+
+@pytest.mark.parametrize("is_stack", [False, True])
+def test_ismrmrd_in_3d(command, is_stack):
+    truth = np.exp(-((np.arange(12) - 7) ** 2) / 6)[:, None, None] * blob()
+    star = radial((32, 32), 40, 48)
+    trajectory = np.concatenate([np.insert(star, 0, plane - 6, axis=-1) for plane in range(12)])
+    data = [direct_sum(trajectory, truth)[None]]
+    stated = trajectory / truth.shape
+    planes = np.repeat(range(12), 40).tolist() if is_stack else None
+    write_ismrmrd("raw.h5", stated[..., int(is_stack) :], data, 12, planes)
+    command("recon", "raw.h5", "-o", "x")
+    assert relative_error(read_cfl("x"), truth) < 0.02

@@ -1,8 +1,6 @@
-#include "image_file.hpp"
-
+// Reads image files and DICOM folders.
 #include <itkGDCMImageIO.h>
 #include <itkGDCMSeriesFileNames.h>
-#include <itkImageIOFactory.h>
 #include <itkImageSeriesReader.h>
 #include <itkMetaDataObject.h>
 #include <zlib.h>
@@ -10,60 +8,21 @@
 #include <algorithm>
 #include <cstring>
 #include <iostream>
-#include <mutex>
 #include <sstream>
 #include <voxkiln_itk.hpp>
 
+#include "image_file.hpp"
+#include "image_formats.hpp"
 #include "itk_errors.hpp"
 
 namespace fs = std::filesystem;
-using Component = itk::IOComponentEnum;
 
 namespace {
 
 // DICOM slices that are further than this share of their spacing from an even stack are refused.
 constexpr double SLICE_TOLERANCE = 0.02;
-
-struct TypeName {
-    voxkiln_type type;
-    Component component;
-    int64_t bytes;
-};
-constexpr TypeName TYPES[] = {
-    {VOXKILN_UINT8, Component::UCHAR, 1},   {VOXKILN_INT8, Component::CHAR, 1},
-    {VOXKILN_UINT16, Component::USHORT, 2}, {VOXKILN_INT16, Component::SHORT, 2},
-    {VOXKILN_UINT32, Component::UINT, 4},   {VOXKILN_INT32, Component::INT, 4},
-    {VOXKILN_FLOAT32, Component::FLOAT, 4}, {VOXKILN_FLOAT64, Component::DOUBLE, 8},
-};
-
-const TypeName &name_of(voxkiln_type type) {
-    return *std::find_if(std::begin(TYPES), std::end(TYPES),
-                         [&](const TypeName &name) { return name.type == type; });
-}
-
-std::shared_ptr<void> allocate(size_t bytes) { return std::shared_ptr<char[]>(new char[bytes]); }
-
-itk::ImageIOBase::Pointer io_for(const std::string &path, itk::IOFileModeEnum mode) {
-    // Some of the readers that ITK tries, such as HDF5's, are not safe on two threads.
-    static std::mutex mutex;
-    const std::lock_guard<std::mutex> lock(mutex);
-    return itk::ImageIOFactory::CreateImageIO(path.c_str(), mode);
-}
-
-bool is_kind(const itk::ImageIOBase &io, std::initializer_list<std::string> kinds) {
-    return std::any_of(kinds.begin(), kinds.end(), [&](const std::string &kind) {
-        return io.GetNameOfClass() == kind + "ImageIO";
-    });
-}
-
-bool is_picture(const itk::ImageIOBase &io) { return is_kind(io, {"PNG", "JPEG", "BMP"}); }
-
-void select_everything(itk::ImageIOBase &io) {
-    itk::ImageIORegion region(io.GetNumberOfDimensions());
-    for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis)
-        region.SetSize(axis, io.GetDimensions(axis));
-    io.SetIORegion(region);
-}
+constexpr char TRUNCATED[] = "a file is truncated or damaged: it ends before its last voxel";
+constexpr char INCOMPLETE_DICOM[] = "Incomplete Pixel Data";
 
 // ITK's NIfTI reader fills what is missing from a file with zeros, and goes on.
 void require_whole_nifti(const itk::ImageIOBase &io, std::string path) {
@@ -79,19 +38,19 @@ void require_whole_nifti(const itk::ImageIOBase &io, std::string path) {
         path.replace(ending, 4, ".img");
     const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
     if (!file || gzseek(file.get(), needed - 1, SEEK_SET) < 0 || gzgetc(file.get()) < 0) {
-        throw std::runtime_error("the file is truncated or damaged: it ends before its last voxel");
+        throw std::runtime_error(TRUNCATED);
     }
 }
 
-// ITK's MetaImage reader tells of missing or damaged voxels on std::cerr alone, and goes on.
-void read_meta_image(itk::ImageIOBase &io, void *voxels) {
+// The MetaImage and DICOM readers tell of missing voxels on std::cerr alone, and go on. Any
+// complaint of theirs that holds `fatal` becomes an error.
+void heeding(const std::string &fatal, const std::function<void()> &read) {
     std::ostringstream complaints;
     const auto restore = [](std::streambuf *before) { std::cerr.rdbuf(before); };
     const std::unique_ptr<std::streambuf, decltype(restore)> redirection(
         std::cerr.rdbuf(complaints.rdbuf()), restore);
-    io.Read(voxels);
-    if (!complaints.str().empty())
-        throw std::runtime_error("the file is truncated or damaged: " + complaints.str());
+    read();
+    if (complaints.str().find(fatal) != std::string::npos) throw std::runtime_error(TRUNCATED);
 }
 
 voxkiln::Geometry geometry_of(const itk::ImageIOBase &io) {
@@ -137,10 +96,21 @@ HostImage read_file(const std::string &path) {
         throw std::runtime_error("it has " + std::to_string(frames) +
                                  " frames; give a file with one");
     if (is_kind(*io, {"Nifti"})) require_whole_nifti(*io, path);
+    // These readers do not look at how much they got.
+    const bool is_raw = is_kind(*io, {"VTK", "Gipl", "MRC"}) && fs::path(path).extension() != ".gz";
+    if (is_raw && fs::file_size(path) <
+                      count * (is_kind(*io, {"VTK"}) && io->GetFileType() == itk::IOFileEnum::ASCII
+                                   ? 1
+                                   : io->GetComponentSize())) {
+        throw std::runtime_error(TRUNCATED);
+    }
     image.voxels = allocate(io->GetImageSizeInBytes());
     select_everything(*io);
-    is_kind(*io, {"Meta"}) ? read_meta_image(*io, image.voxels.get())
-                           : io->Read(image.voxels.get());
+    const auto read = [&] { io->Read(image.voxels.get()); };
+    if (is_kind(*io, {"Meta", "GDCM"}))
+        heeding(is_kind(*io, {"Meta"}) ? " " : INCOMPLETE_DICOM, read);
+    else
+        read();
 
     image.voxel_stride = static_cast<int64_t>(io->GetComponentSize() * io->GetNumberOfComponents());
     if (io->GetNumberOfComponents() > 1)
@@ -186,7 +156,7 @@ HostImage read_series(const std::string &folder) {
     reader->SetImageIO(io);
     reader->SetFileNames(files);
     reader->MetaDataDictionaryArrayUpdateOff();
-    reader->Update();
+    heeding(INCOMPLETE_DICOM, [&] { reader->Update(); });
     const Volume::Pointer volume = reader->GetOutput();
 
     // The step between the slices themselves keeps a tilted gantry's shear, which ITK drops.
@@ -212,24 +182,6 @@ HostImage read_series(const std::string &folder) {
             4};
 }
 
-// Floats as the narrowest unsigned integers that hold them, or stretched over 8 bits.
-HostImage as_picture(const HostImage &image, bool stretched) {
-    const auto *first = static_cast<const float *>(image.voxels.get()),
-               *end = first + voxkiln::voxel_count(image.geometry);
-    const float greatest = *std::max_element(first, end),
-                scale = stretched && greatest > 0 ? 255 / greatest : 1;
-    const auto convert = [&](auto limit) {
-        using T = decltype(limit);
-        const std::shared_ptr<T[]> pixels(new T[static_cast<size_t>(end - first)]);
-        std::transform(first, end, pixels.get(), [&](float value) {
-            return static_cast<T>(std::clamp<float>(scale * value + 0.5f, 0, limit));
-        });
-        return HostImage{image.path, image.geometry, 2, voxkiln::type_of<T>(), pixels, sizeof(T)};
-    };
-    // Cubic interpolation of 8 bits overshoots 255 by up to a quarter.
-    return scale * greatest < 320 ? convert(uint8_t{255}) : convert(uint16_t{65535});
-}
-
 }  // namespace
 
 voxkiln::Image HostImage::upload(const voxkiln::Device &device) const {
@@ -253,66 +205,4 @@ std::future<HostImage> read_image_later(const std::string &path) {
         fs::is_regular_file(path) ? io_for(path, itk::IOFileModeEnum::ReadMode) : nullptr;
     const bool is_safe = io && is_kind(*io, {"Nifti"});
     return std::async(is_safe ? std::launch::async : std::launch::deferred, read_image, path);
-}
-
-HostImage download(const voxkiln::Image &image, unsigned dimensions) {
-    const TypeName &name = name_of(image.type());
-    const auto voxels =
-        allocate(voxkiln::voxel_count(image.geometry()) * static_cast<size_t>(name.bytes));
-    voxkiln::check(voxkiln_image_read(image.get(), name.type, voxels.get(), nullptr));
-    return {"", image.geometry(), dimensions, name.type, voxels, name.bytes};
-}
-
-bool names_image(const std::string &path) {
-    return io_for(path, itk::IOFileModeEnum::WriteMode) != nullptr;
-}
-
-ImageOutput::ImageOutput(Outputs &outputs, const std::string &path) : path_(path) {
-    if (path.empty()) return;
-    if (!names_image(path))
-        throw std::runtime_error(
-            path + ": ITK writes no image with this ending; try .nii.gz, .nrrd or .mha");
-    staged_ = outputs.stage(path);
-}
-
-void ImageOutput::expect(const voxkiln::Geometry &geometry) const {
-    if (*this && geometry.size[2] > 1 &&
-        is_picture(*io_for(path_, itk::IOFileModeEnum::WriteMode))) {
-        throw std::runtime_error(
-            path_ +
-            ": this format holds one slice, and the image is 3D; try .nii.gz, .nrrd or .mha");
-    }
-}
-
-void ImageOutput::write(HostImage image, Floats floats) const {
-    if (!*this) return;
-    expect(image.geometry);
-    about_itk(path_, [&] {
-        const auto io = io_for(staged_, itk::IOFileModeEnum::WriteMode);
-        if (is_picture(*io)) {
-            if (image.type == VOXKILN_FLOAT32 && floats != Floats::REFUSED)
-                image = as_picture(image, floats == Floats::STRETCHED);
-            const bool fits = image.type == VOXKILN_UINT8 ||
-                              (image.type == VOXKILN_UINT16 && is_kind(*io, {"PNG"}));
-            if (!fits)
-                throw std::runtime_error(
-                    "this format cannot hold the voxels' type; try .nii.gz, .nrrd or .mha");
-            image.dimensions = 2;
-        }
-        const auto grid = itk::ImageBase<3>::New();
-        voxkiln::set_geometry<3>(*grid, image.geometry);
-        io->SetNumberOfDimensions(image.dimensions);
-        for (unsigned axis = 0; axis < image.dimensions; ++axis) {
-            const auto direction = grid->GetDirection().GetVnlMatrix().get_column(axis);
-            io->SetDimensions(axis, image.geometry.size[axis]);
-            io->SetOrigin(axis, grid->GetOrigin()[axis]);
-            io->SetSpacing(axis, grid->GetSpacing()[axis]);
-            io->SetDirection(
-                axis, std::vector<double>(direction.begin(), direction.begin() + image.dimensions));
-        }
-        io->SetComponentType(name_of(image.type).component);
-        io->SetFileName(staged_);
-        select_everything(*io);
-        io->Write(image.voxels.get());
-    });
 }

@@ -1,0 +1,15 @@
+"""The Python examples in the docs run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+PAGES = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize("job", ["registration", "segmentation", "nufft"])
+def test_the_example_on_each_jobs_page(job):
+    (example,) = re.findall(r"```python\n(.*?)```", (PAGES / f"{job}.md").read_text("utf-8"), re.S)
+    assert "assert" in example
+    exec(example, {})
