@@ -19,10 +19,10 @@ set_target_properties(voxkiln-cli PROPERTIES
     CXX_STANDARD 17
     INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_include_directories(voxkiln-cli SYSTEM PRIVATE
-    ${ITK_INCLUDE_DIRS} ${ISMRMRD_INCLUDE_DIR} ${HDF5_INCLUDE_DIRS})
+    ${ITK_INCLUDE_DIRS} ${ISMRMRD_INCLUDE_DIR} ${HDF5_INCLUDE_DIRS} ${GDCM_INCLUDE_DIRS})
 target_compile_options(voxkiln-cli PRIVATE ${VOXKILN_WARNINGS})
 target_link_libraries(voxkiln-cli PRIVATE
-    Voxkiln::voxkiln ${ITK_LIBRARIES} ${ISMRMRD_LIBRARY}
+    Voxkiln::voxkiln ${ITK_LIBRARIES} gdcmCommon ${ISMRMRD_LIBRARY}
     CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
 # ITK names many more libraries than are used, and each one slows the start.
 target_link_options(voxkiln-cli PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)

@@ -1,4 +1,5 @@
 // Reads image files and DICOM folders.
+#include <gdcmTrace.h>
 #include <itkGDCMImageIO.h>
 #include <itkGDCMSeriesFileNames.h>
 #include <itkImageSeriesReader.h>
@@ -131,7 +132,8 @@ HostImage read_file(const std::string &path) {
     return image;
 }
 
-HostImage read_series(const std::string &folder) {
+// In order.
+std::vector<std::string> slices_in(const std::string &folder) {
     const auto names = itk::GDCMSeriesFileNames::New();
     names->SetDirectory(folder);
     const auto series = names->GetSeriesUIDs();
@@ -139,7 +141,11 @@ HostImage read_series(const std::string &folder) {
         throw std::runtime_error("the folder has " + std::to_string(series.size()) +
                                  " DICOM series; give one with a single series");
     }
-    const auto files = names->GetFileNames(series[0]);
+    return names->GetFileNames(series[0]);
+}
+
+HostImage read_series(const std::string &folder) {
+    const auto files = slices_in(folder);
     if (files.size() == 1) return read_file(files[0]);
     const auto io = itk::GDCMImageIO::New();
     std::vector<std::array<double, 3>> origins;
@@ -156,6 +162,7 @@ HostImage read_series(const std::string &folder) {
     reader->SetImageIO(io);
     reader->SetFileNames(files);
     reader->MetaDataDictionaryArrayUpdateOff();
+    gdcm::Trace::WarningOn();  // Listing the folder has turned them off.
     heeding(INCOMPLETE_DICOM, [&] { reader->Update(); });
     const Volume::Pointer volume = reader->GetOutput();
 

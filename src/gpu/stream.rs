@@ -121,7 +121,8 @@ impl Stream {
     pub fn grid<K: Kernel>(&mut self, groups: [u32; 3], kernel: &K) -> Result<()> {
         assert!(groups.iter().all(|&count| count <= u16::MAX.into()));
         if groups.contains(&0) {
-            return Ok(());
+            // The pipeline is still made, so that the next call, which may have work, does not wait.
+            return self.device.0.pipelines.get(kernel).map(drop);
         }
         self.make_room()?;
         if self.depth == 0 {

@@ -176,9 +176,6 @@ impl Gridder {
         stream.groups(groups * channel_groups, &spread(workspace.grids.ptr(), 0))?;
 
         let Crowding { bricks, slots } = self.crowding;
-        if slots == 0 {
-            return Ok(());
-        }
         let groups = slots.div_ceil(Spread::GROUP_SIZE[0]);
         stream.groups(groups * channel_groups, &spread(workspace.slots.ptr(), slots))?;
         let kernel = Merge {
