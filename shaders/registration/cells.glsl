@@ -21,6 +21,18 @@ void load_cell(Vec4s field, ivec3 nodes, ivec3 cell, out vec3 corners[8]) {
     UNROLLED(i, 8) corners[i] = i < CORNERS ? field.at[flatten(cell + corner_offset(i), nodes)].xyz : corners[i % CORNERS];
 }
 
+// The mean of the vectors at a cell's corners.
+vec3 mean_in_cell(Vec4s field, ivec3 nodes, ivec3 cell) {
+    vec3 sum = vec3(0.0);
+    UNROLLED(i, CORNERS) sum += field.at[flatten(cell + corner_offset(i), nodes)].xyz;
+    return sum / float(CORNERS);
+}
+
+// One of the cells around a node. Past the edge, the last cell repeats.
+int cell_beside(ivec3 node, int which, ivec3 cells) {
+    return flatten(clamp(node - corner_offset(which), ivec3(0), cells - 1), cells);
+}
+
 // Where a voxel is sampled, relative to its centre. On the voxels themselves, interpolation would
 // smooth the moving image's noise least at whole displacements, and so favour half ones.
 vec3 jitter(int index) {

@@ -2,11 +2,11 @@
 struct FieldState {
     uint running;
     uint evaluations;
-    uint tangled;   // whether the proposal folds
-    uint untangling;
-    uint accepted;  // whether the proposal replaces the field
+    uint least_evaluations; // before which no tolerance ends the level
     float cost;
-    float step;
-    float slope;
+    uint accepted;          // gradient flow: whether its step met Armijo's rule,
+    float step;             // the length of that step,
+    float slope;            // and the cost's slope along the direction
+    uint unused;
 };
 POINTER(FieldStatePointer, FieldState);

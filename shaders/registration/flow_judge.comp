@@ -16,7 +16,7 @@ void main() {
     if (!reduce_partials(partials, count, total)) return;
     float pairs = max(total.y, 1e-6), cost = total.x / pairs;
     bool lower = cost <= state.it.cost + ARMIJO * state.it.step * state.it.slope / pairs;
-    bool accepted = state.it.evaluations == 0 || (lower && state.it.tangled == 0);
+    bool accepted = state.it.evaluations == 0 || lower;
     state.it.accepted = uint(accepted);
     if (accepted) state.it.cost = cost;
     state.it.evaluations += 1;

@@ -21,5 +21,6 @@ void main() {
         state.it.slope = total.x;
     }
     state.it.step = step;
-    state.it.running = uint(state.it.slope < 0.0 && step * reach > tolerance);
+    bool moving = step * reach > tolerance || state.it.evaluations < state.it.least_evaluations;
+    state.it.running = uint(state.it.slope < 0.0 && moving);
 }

@@ -1,4 +1,4 @@
-// The least of what `find_folds` stored, negated (w). A workgroup owns one partial result.
+// The least of what `measure_cells` stored, negated (w). A workgroup owns one partial result.
 #include "common/reduce.glsl"
 
 PARAMETERS {

@@ -1,7 +1,8 @@
-// What every metric gives: from the voxel pairs in a small window, a cost with its gradient and its
-// Gauss-Newton Hessian under a translation of the window.
+// What every metric gives: from the voxel pairs in a small window, a cost and the weights that turn
+// the sums over any part of that window into the part's gradient and Gauss-Newton Hessian.
 //
-// To add a metric, write its `observe` and `fit` in metrics/, and name them at the end of this file.
+// To add a metric, write its `observe` in metrics/, and its `fit` unless it is a plain mean over
+// pairs. Then name them at the end of this file.
 #include "common/missing.glsl"
 #include "registration/symmetric.glsl"
 layout(constant_id = 1) const uint METRIC = 0;
@@ -15,24 +16,24 @@ struct Moments {
     vec3 g, fg, mg;
     Symmetric gg;
 };
-const Moments NO_MOMENTS = Moments(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, vec3(0.0), vec3(0.0), vec3(0.0), Symmetric(vec3(0.0), vec3(0.0)));
+const Moments NO_MOMENTS =
+    Moments(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, vec3(0.0), vec3(0.0), vec3(0.0), ZERO_SYMMETRIC);
 
-// For one pair of the window, on average.
 struct Fit {
-    float cost;
-    vec3 gradient;
-    Symmetric hessian;
+    float cost;   // of one pair, on average
+    vec4 weights; // of fg, mg and g in the gradient, and of gg in the Hessian
 };
+
+// The gradient of the pairs' cost under a translation of them all.
+vec3 gradient_of(Moments sums, vec4 weights) {
+    return weights.x * sums.fg + weights.y * sums.mg + weights.z * sums.g;
+}
 
 // For a metric that is a plain mean over pairs: its cost in `mm`, gradient in `mg`, Hessian in `gg`.
 void add_pair(inout Moments sums, float cost, float slope, float curvature, vec3 g) {
     sums.mm += cost;
     sums.mg += slope * g;
     add_outer(sums.gg, curvature, g);
-}
-
-Fit fit_mean(Moments sums) {
-    return Fit(sums.mm / sums.n, sums.mg / sums.n, scaled(1.0 / sums.n, sums.gg));
 }
 
 #include "registration/metrics/lncc.glsl"
@@ -47,7 +48,14 @@ void observe(inout Moments sums, Vec4s table, float fixed_value, vec4 moving) {
     if (METRIC == MI) observe_mi(sums, table, fixed_value, moving.w, moving.xyz);
 }
 
-// The window must hold some pairs.
+// The window must hold some pairs. Only the sums of intensities are read.
 Fit fit(Moments sums) {
-    return METRIC == LNCC ? fit_lncc(sums) : fit_mean(sums);
+    if (METRIC == LNCC) return fit_lncc(sums);
+    return Fit(sums.mm / sums.n, vec4(0.0, 1.0, 0.0, 1.0));
+}
+
+// The part of `gg` that the metric feels when the whole window moves.
+Symmetric felt_gradients(Moments sums) {
+    if (METRIC == LNCC) return felt_by_lncc(sums);
+    return sums.gg;
 }

@@ -1,11 +1,9 @@
 // One step of Chebyshev's iteration on the Gauss-Newton system, with block Jacobi as its
 // preconditioner. The last also limits how far a node moves. An invocation owns one node.
 #include "registration/cells.glsl"
-#include "registration/field_state.glsl"
 #include "registration/symmetric.glsl"
 #include "registration/stiffness.glsl"
 layout(local_size_x = 32, local_size_y = 4) in;
-layout(constant_id = 2) const bool BENDS = true;
 layout(constant_id = 3) const bool LAST = false;
 
 PARAMETERS {
@@ -15,11 +13,11 @@ PARAMETERS {
     Vec4s field;
     Vec4s right_sides;
     Vec4s inverse_blocks;
-    FieldStatePointer state;
     ivec3 nodes;
     float gain;
     Stiffness stiffness;
     float momentum;
+    float longest; // move of a node
 };
 
 void main() {
@@ -30,7 +28,7 @@ void main() {
     UNROLLED(axis, DIMENSIONS) {
         float entries[5];
         stencil(stiffness, axis, own[axis], nodes[axis], entries);
-        UNROLLED(i, 5) if (i != 2 && (BENDS || i == 1 || i == 3)) {
+        UNROLLED(i, 5) if (i != 2) {
             int offset = clamp(own[axis] + i - 2, 0, nodes[axis] - 1) - own[axis];
             side -= entries[i] * current.at[index + offset * strides[axis]].xyz;
         }
@@ -40,7 +38,7 @@ void main() {
     vector += gain * (jacobi - vector) + momentum * (vector - previous.at[index].xyz);
     if (LAST) {
         vec3 start = field.at[index].xyz, move = vector - start;
-        vector = start + move * inversesqrt(1.0 + dot(move, move) / (state.it.step * state.it.step));
+        vector = start + move * inversesqrt(1.0 + dot(move, move) / (longest * longest));
     }
     next.at[index].xyz = vector;
 }

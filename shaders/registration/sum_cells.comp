@@ -24,13 +24,18 @@ void main() {
     vec3 corners[8];
     load_cell(field, nodes, own, corners);
     ivec3 first = own * cell_size, count = min(cell_size, fixed_size - first);
+    // From here on, the corners are indices of the moving image.
+    UNROLLED(i, 8) {
+        vec3 corner = vec3(first + corner_offset(i) * cell_size) - 0.5;
+        corners[i] = map_point(to_moving, corner) + map_vector(vector_to_moving, corners[i]);
+    }
     vec3 per_voxel = 1.0 / vec3(cell_size);
     Moments sums = NO_MOMENTS;
-    for (int z = 0; z < count.z; ++z) for (int y = 0; y < count.y; ++y) for (int x = 0; x < count.x; ++x) {
+    for (int z = 0; z < count.z; ++z)
+    for (int y = 0; y < count.y; ++y)
+    for (int x = 0; x < count.x; ++x) {
         int index = flatten(first + ivec3(x, y, z), fixed_size);
-        vec3 in_cell = vec3(x, y, z) + jitter(index);
-        vec3 vector = blend(corners, (in_cell + 0.5) * per_voxel);
-        vec3 point = map_point(to_moving, vec3(first) + in_cell) + map_vector(vector_to_moving, vector);
+        vec3 point = blend(corners, (vec3(x, y, z) + jitter(index) + 0.5) * per_voxel);
         float value = fixed_image.at[index];
         vec4 sampled = sample_linear(moving, F32, moving_size, point);
         if (!surrounds(moving_size, point) || !is_present(value) || !is_present(sampled)) continue;

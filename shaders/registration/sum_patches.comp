@@ -25,10 +25,11 @@ void main() {
         // A few points correlate by chance.
         if (moments.n < PATCH_POINTS / 2) continue;
         Fit local = fit(moments);
-        mat3 hessian = moments.n * full(local.hessian);
+        vec3 gradient = gradient_of(moments, local.weights);
+        mat3 hessian = local.weights.w * full(felt_gradients(moments));
         vec4 lever = vec4(map_vector(trial, centre) / radius, 1.0);
         UNROLLED(i, 3) UNROLLED(a, 4) {
-            sums[4 * i + a] += moments.n * local.gradient[i] * lever[a];
+            sums[4 * i + a] += gradient[i] * lever[a];
             UNROLLED(j, 3) UNROLLED(b, 4) if (j >= i && b >= a) {
                 sums[12 + 10 * pair_index(i, j, 3) + pair_index(a, b, 4)] += hessian[i][j] * (lever[a] * lever[b]);
             }

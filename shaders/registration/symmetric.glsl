@@ -3,6 +3,7 @@ struct Symmetric {
     vec3 diagonal;
     vec3 rest; // yz, zx, xy
 };
+const Symmetric ZERO_SYMMETRIC = Symmetric(vec3(0.0), vec3(0.0));
 
 Symmetric outer(vec3 a) {
     return Symmetric(a * a, a.yzx * a.zxy);

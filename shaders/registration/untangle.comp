@@ -1,25 +1,30 @@
-// Smooths the nodes of cells that are nearly folded. An invocation owns one node.
+// Moves each node towards the mean of the cells around it: a little everywhere, and all the way
+// where a cell is about to fold. An invocation owns one node.
 #include "registration/cells.glsl"
 layout(local_size_x = 32, local_size_y = 4) in;
 
 PARAMETERS {
-    Vec4s field;
+    Vec4s source;
+    Vec4s target; // may be the source
     Vec4s means;
     ivec3 nodes;
-    float threshold;
+    float diffusion; // the share of the way that every node goes
 };
+
+// The smoothing sets in at the first of these Jacobian determinants, and is complete at the second.
+const float SQUEEZED = 0.15, CRUSHED = 0.03;
 
 void main() {
     ivec3 own = ivec3(gl_GlobalInvocationID), cells = cells_of(nodes);
     if (!within(own, nodes)) return;
-    int around[CORNERS];
+    vec3 mean = vec3(0.0);
     float least = LARGEST_FLOAT;
     UNROLLED(i, CORNERS) {
-        around[i] = flatten(clamp(own - corner_offset(i), ivec3(0), cells - 1), cells);
-        least = min(least, means.at[around[i]].w);
+        vec4 cell = means.at[cell_beside(own, i, cells)];
+        mean += cell.xyz / float(CORNERS);
+        least = min(least, cell.w);
     }
-    if (least >= threshold) return;
-    vec3 mean = vec3(0.0);
-    UNROLLED(i, CORNERS) mean += means.at[around[i]].xyz / float(CORNERS);
-    field.at[flatten(own, nodes)].xyz = mean;
+    float share = clamp((SQUEEZED - least) / (SQUEEZED - CRUSHED), diffusion, 1.0);
+    int index = flatten(own, nodes);
+    target.at[index].xyz = mix(source.at[index].xyz, mean, share);
 }

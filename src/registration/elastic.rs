@@ -1,119 +1,83 @@
-//! The default deformable method: Gauss-Newton on the metric plus an elastic energy of the field.
+//! The default deformable method within a subject: Gauss-Newton on the metric plus an elastic
+//! energy of the field.
 //!
 //! Each iteration reads the images once, to get a quadratic model of the metric at every node. The
 //! model and the energy are then minimised together on the much smaller grid of nodes.
 
-use super::field::{FieldLevel, Vectors};
+use super::field::{Descent, FieldLevel, Vectors};
 use crate::Result;
 use crate::gpu::Stream;
 use crate::shaders::Stiffness;
-use crate::shaders::registration::{JudgeField, Linearise, Relax};
+use crate::shaders::registration::{Extrapolate, Linearise, Relax};
 
-/// No iteration moves a node by more than this many voxels.
-pub(super) const LONGEST_STEP: f64 = 1.0;
+/// The weight of the field's squared second derivatives, times the squared node spacing, against the
+/// metric. Breathing organs want less, and noisy images of a smooth warp more.
+const BENDING: f64 = 1.0;
+/// The weight of its squared first derivatives. Just enough to level the field far from any edge.
+const MEMBRANE: f64 = 1e-3;
 /// Holds nodes about which neither the images nor their neighbours say anything, per voxel².
-const DAMPING: f64 = 1e-3;
-
-/// The weights of the energy's terms, which have no unit.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Material {
-    /// Of the field's squared first derivatives.
-    pub membrane: f64,
-    /// Of its squared second derivatives, times the squared node spacing.
-    pub bending: f64,
-    /// Of the metric.
-    pub data: f64,
-    /// Chebyshev's iterations for each model.
-    pub sweeps: u32,
-    /// A level ends when an iteration lowers the metric by less than this share.
-    pub tolerance: f64,
-}
+const DAMPING: f64 = 1e-4;
+/// Chebyshev's iterations for each model. They carry a force across about as many nodes.
+const SWEEPS: u32 = 32;
+/// No model moves a node by more than this many voxels, beyond which it says little.
+const LONGEST_STEP: f64 = 1.0;
+/// A level has converged when an iteration changes the metric by less than this share.
+const TOLERANCE: f64 = 2e-3;
 
 pub(super) struct Elastic {
-    material: Material,
+    /// Of the metric.
+    data_weight: f64,
     stiffness: Stiffness,
-    damping: f64,
+    hessians: Vectors,
+    /// The field one iteration ago.
+    earlier: Vectors,
     spare: Vectors,
 }
 
 impl Elastic {
-    pub fn new(
-        stream: &Stream,
-        level: &FieldLevel,
-        material: Material,
-        spacing: f64,
-        node_spacing: f64,
-    ) -> Result<Self> {
+    pub fn new(stream: &Stream, level: &FieldLevel, smoothness: f64) -> Result<Self> {
         let [x, y, z] = level.nodes.spacing();
         let each_axis =
-            |weight: &dyn Fn(f64) -> f64| [x, y, z, 1.0].map(|spacing| weight(spacing) as f32);
-        let stiffness = Stiffness {
-            membrane: each_axis(&|spacing| material.membrane / spacing.powi(2)),
-            bending: each_axis(&|spacing| {
-                material.bending * node_spacing.powi(2) / spacing.powi(4)
-            }),
-        };
-        let spare = stream.device.buffer(level.field.len())?;
+            |weight: f64, power| [x, y, z, 1.0].map(|side| (weight / side.powi(power)) as f32);
+        let vectors = |planes| stream.device.buffer(planes * level.field.len());
         Ok(Self {
-            material,
-            stiffness,
-            damping: crate::tune("DAMP", DAMPING) / spacing.powi(2),
-            spare,
+            data_weight: level.metric.weight() / smoothness,
+            stiffness: Stiffness {
+                membrane: each_axis(MEMBRANE, 2),
+                bending: each_axis(BENDING * level.plan.node_spacing().powi(2), 4),
+            },
+            hessians: vectors(2)?,
+            earlier: vectors(1)?,
+            spare: vectors(1)?,
         })
-    }
-
-    pub fn record_iteration(&self, level: &FieldLevel, stream: &mut Stream) -> Result<()> {
-        level.measure(stream, &level.field)?;
-        let kernel = Linearise {
-            dimensions: level.dimensions(),
-            field: level.field.ptr(),
-            gradients: level.gradients.ptr(),
-            hessians: level.hessians.ptr(),
-            nodes: level.extent(),
-            data_weight: self.material.data as f32,
-            stiffness: self.stiffness,
-            damping: self.damping as f32,
-        };
-        stream.over(level.nodes.size(), &kernel)?;
-        self.solve(level, stream)?;
-        level.untangle(stream)?;
-        let kernel = JudgeField {
-            partials: level.partials.ptr(),
-            state: level.state.ptr(),
-            count: level.partials.count(),
-            tolerance: self.material.tolerance as f32,
-        };
-        stream.groups(1, &kernel)?;
-        level.if_accepted(stream, |_| Ok(()))
     }
 
     /// Chebyshev's iteration from the field to the proposal. Unlike conjugate gradients it needs no
     /// sums, so a sweep is one kernel.
     fn solve(&self, level: &FieldLevel, stream: &mut Stream) -> Result<()> {
-        let (sweeps, bends) = (self.material.sweeps, self.material.bending > 0.0);
         // Under Jacobi's preconditioner, no eigenvalue exceeds the number of nodes in a difference.
-        let greatest = if bends { 3.0 } else { 2.0 };
-        let least = greatest * (1.5 / f64::from(sweeps)).powi(2);
+        let greatest = 3.0;
+        // The sweeps shrink every error above this eigenvalue tenfold.
+        let least = greatest * (1.5 / f64::from(SWEEPS)).powi(2);
         let (centre, half_width) = ((greatest + least) / 2.0, (greatest - least) / 2.0);
         let (mut gain, mut momentum, mut rho) = (centre.recip(), 0.0, half_width / centre);
         let (mut previous, mut current) = (&level.field, &level.field);
-        for left in (0..sweeps).rev() {
+        for left in (0..SWEEPS).rev() {
             let next = if left % 2 == 0 { &level.proposal } else { &self.spare };
             let kernel = Relax {
                 dimensions: level.dimensions(),
-                bends,
                 last: left == 0,
                 current: current.ptr(),
                 previous: previous.ptr(),
                 next: next.ptr(),
                 field: level.field.ptr(),
                 right_sides: level.gradients.ptr(),
-                inverse_blocks: level.hessians.ptr(),
-                state: level.state.ptr(),
+                inverse_blocks: self.hessians.ptr(),
                 nodes: level.extent(),
                 gain: gain as f32,
                 stiffness: self.stiffness,
                 momentum: momentum as f32,
+                longest: (LONGEST_STEP * level.plan.spacing) as f32,
             };
             stream.over(level.nodes.size(), &kernel)?;
             let next_rho = (2.0 * centre / half_width - rho).recip();
@@ -121,5 +85,28 @@ impl Elastic {
             (previous, current) = (current, next);
         }
         Ok(())
+    }
+}
+
+impl Descent for Elastic {
+    fn record_iteration(&self, level: &FieldLevel, stream: &mut Stream) -> Result<()> {
+        let (field, state, count) = (level.field.ptr(), level.state.ptr(), level.nodes.voxels());
+        stream.each(count, &Extrapolate { field, earlier: self.earlier.ptr(), state, count })?;
+        level.measure(stream, &level.field)?;
+        level.differentiate(stream, Some(&self.hessians))?;
+        let kernel = Linearise {
+            dimensions: level.dimensions(),
+            field,
+            gradients: level.gradients.ptr(),
+            hessians: self.hessians.ptr(),
+            nodes: level.extent(),
+            data_weight: self.data_weight as f32,
+            stiffness: self.stiffness,
+            damping: (DAMPING / level.plan.spacing.powi(2)) as f32,
+        };
+        stream.over(level.nodes.size(), &kernel)?;
+        self.solve(level, stream)?;
+        level.untangle(stream, &level.proposal, &level.field, 0.0)?;
+        level.judge(stream, TOLERANCE)
     }
 }

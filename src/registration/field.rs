@@ -12,41 +12,73 @@ use super::patches::Patches;
 use super::view::View;
 use crate::Result;
 use crate::gpu::{Buffer, Partials, Ptr, Stream};
-use crate::image::{Field, Geometry, Image, signed};
+use crate::image::{Field, Geometry, Image, VoxelType, signed};
 use crate::shaders::registration::{
-    CopyField, FindFolds, FitNodes, JitterImage, LeastJacobian, NextUntangling, SumCells, Untangle,
+    CopyField, FitWindows, GatherNodes, JitterImage, JudgeField, LeastJacobian, MeasureCells,
+    Soften, SumCells, Untangle, WeighCells,
 };
 use crate::shaders::{Candidate, FieldState};
 
-/// No accepted field shrinks any corner of a cell to less than this share of its volume.
-const LEAST_JACOBIAN: f32 = 0.1;
-/// Cells below this are smoothed too, so that a fold does not just move next door.
-const UNTANGLED_JACOBIAN: f32 = 0.2;
-/// A proposal that still folds after this many rounds of smoothing is rejected.
-const UNTANGLING_ROUNDS: u32 = 10;
+/// A finished level shrinks no corner of a cell to less than this share of its volume.
+const LEAST_JACOBIAN: f64 = 0.05;
+/// The rounds of untangling between two looks at that, and the most looks. Real pairs need a few.
+const UNTANGLING_ROUNDS: u32 = 2;
+const MOST_LOOKS: u32 = 200;
 /// The most voxels along a cell's side.
 const LARGEST_CELL: f64 = 4.0;
-/// The floats in a cell's moments; see `moments.glsl`.
-const MOMENTS: usize = 21;
+/// The planes that a cell's moments take; see `moments.glsl`.
+const MOMENT_PLANES: usize = 7;
 /// The patches that mutual information learns its table from.
 const TABLE_PATCHES: u32 = 16_384;
 
 pub(super) type Vectors = Buffer<[f32; 4]>;
 
+/// The deformable methods.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Solver {
+    Elastic,
+    Fluid,
+    Flow,
+}
+
+/// One level of a deformable stage.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plan {
+    pub solver: Solver,
+    /// Of the images, roughly.
+    pub spacing: f64,
+    /// The voxels from one node to the next, along the finest axis.
+    pub cell_side: u32,
+    /// No tolerance ends the level sooner. Motion along an edge barely shows in the metric.
+    pub least_iterations: u32,
+}
+
+impl Plan {
+    pub fn node_spacing(&self) -> f64 {
+        self.spacing * f64::from(self.cell_side)
+    }
+}
+
+/// A way to improve the field of one level.
+pub(super) trait Descent: Send + Sync {
+    /// Records one iteration, which counts itself in the level's state and may end the level there.
+    fn record_iteration(&self, level: &FieldLevel, stream: &mut Stream) -> Result<()>;
+}
+
 pub(super) struct FieldLevel {
     /// The nodes, in the fixed frame.
     pub nodes: Geometry,
     pub field: Vectors,
-    /// What may replace the field.
+    /// The next field, while it is being made.
     pub proposal: Vectors,
     pub gradients: Vectors,
-    pub hessians: Vectors,
     /// The metric's sums over the nodes, from [`FieldLevel::measure`].
     pub partials: Partials,
     pub state: Buffer<FieldState>,
     /// The state after the last submission.
     pub seen: FieldState,
-    metric: Metric,
+    pub metric: Metric,
+    pub plan: Plan,
     fixed: Image,
     moving: Image,
     jittered: Buffer<f32>,
@@ -54,7 +86,9 @@ pub(super) struct FieldLevel {
     to_moving: Matrix4<f64>,
     cell_size: [u32; 3],
     /// Also holds the cells' means while a proposal is untangled.
-    moments: Buffer<f32>,
+    moments: Vectors,
+    /// Of the window around each node.
+    weights: Vectors,
     information: Option<(Patches, Buffer<Candidate>)>,
 }
 
@@ -69,16 +103,19 @@ pub(super) struct Setting<'a> {
 }
 
 impl FieldLevel {
-    /// Takes images of about `spacing`, and nodes about `node_spacing` apart. The nodes of coarser
-    /// levels are among them, so the coarser field carries over exactly.
-    pub fn new(
-        stream: &mut Stream,
-        setting: &Setting,
-        spacing: f64,
-        node_spacing: f64,
-        step: f64,
-    ) -> Result<Self> {
-        let [fixed, moving] = setting.views.map(|view| view.pyramid.at(spacing).clone());
+    /// The nodes of coarser levels are among this one's, so the coarser field carries over exactly.
+    pub fn new(stream: &mut Stream, setting: &Setting, plan: Plan) -> Result<Self> {
+        let (spacing, node_spacing) = (plan.spacing, plan.node_spacing());
+        let mut image = |view: &View| {
+            let image = view.pyramid.at(spacing);
+            // Between subjects, sharp detail is worth more than precision.
+            if plan.solver == Solver::Fluid {
+                Ok(image.clone())
+            } else {
+                softened(stream, image, spacing)
+            }
+        };
+        let (fixed, moving) = (image(setting.views[0])?, image(setting.views[1])?);
         let (device, voxels) = (stream.device.clone(), *fixed.geometry());
         let flat = |axis| axis >= voxels.dimensions();
         let side = |a: usize| {
@@ -93,13 +130,18 @@ impl FieldLevel {
         );
 
         let vectors = |planes: usize| device.buffer(planes * nodes.voxels() as usize);
-        let seen = FieldState { running: 1, step: step as f32, ..Zeroable::zeroed() };
+        let seen = FieldState {
+            running: 1,
+            least_evaluations: plan.least_iterations,
+            ..Zeroable::zeroed()
+        };
         let mut this = Self {
             nodes,
             field: vectors(1)?,
             proposal: vectors(1)?,
             gradients: vectors(1)?,
-            hessians: vectors(2)?,
+            weights: vectors(1)?,
+            plan,
             partials: Partials::new(&device, nodes.voxels())?,
             state: stream.constant(&[seen])?,
             seen,
@@ -109,7 +151,7 @@ impl FieldLevel {
             fixed,
             moving,
             cell_size,
-            moments: device.buffer(MOMENTS * cells.iter().product::<u32>() as usize)?,
+            moments: device.buffer(MOMENT_PLANES * cells.iter().product::<u32>() as usize)?,
             information: None,
         };
         match setting.coarser {
@@ -148,30 +190,31 @@ impl FieldLevel {
         Field { geometry: self.nodes, vectors: self.field.clone(), basis: Matrix3::identity() }
     }
 
-    /// Records `iteration` this many times, for the device to skip once the level has converged.
+    /// Records this many iterations, for the device to skip once the level has converged.
     /// Finishes the stream.
     pub fn iterate(
         &mut self,
         stream: &mut Stream,
         iterations: u32,
-        iteration: impl Fn(&Self, &mut Stream) -> Result<()>,
+        descent: &dyn Descent,
     ) -> Result<()> {
         for _ in 0..iterations {
             stream.when(self.state.member(offset_of!(FieldState, running)), |stream| {
-                iteration(self, stream)
+                descent.record_iteration(self, stream)
             })?;
         }
         self.seen = stream.get(&self.state)?;
         Ok(())
     }
 
-    /// The metric under `field`: its gradient and Hessian at each node, and its sums.
+    /// The metric under `field`: the cells' moments, and the cost in `partials`.
     pub fn measure(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
         if let Some((patches, transform)) = &self.information {
             patches.update_table(stream, transform)?;
         }
         let (dimensions, metric, nodes) = (self.dimensions(), self.metric as u32, self.extent());
         let kernel = SumCells {
+            has_hessian: self.plan.solver == Solver::Elastic,
             dimensions,
             metric,
             fixed_image: self.jittered.ptr(),
@@ -190,56 +233,98 @@ impl FieldLevel {
             vector_to_moving: self.to_moving.into(),
         };
         stream.over(self.nodes.size(), &kernel)?;
-        let kernel = FitNodes {
+        let kernel = FitWindows {
             dimensions,
             metric,
+            has_hessian: false,
             moments: self.moments.ptr(),
-            gradients: self.gradients.ptr(),
-            hessians: self.hessians.ptr(),
+            weights: self.weights.ptr(),
             partials: self.partials.ptr(),
             nodes,
-            window_voxels: (self.cell_size.iter().product::<u32>() << dimensions) as f32,
+            window_voxels: self.window_voxels(),
         };
         stream.reduce(&self.partials, &kernel)
     }
 
-    /// Smooths the proposal where it nearly folds. The state then says if it still does.
-    pub fn untangle(&self, stream: &mut Stream) -> Result<()> {
-        let state = self.state.ptr();
-        stream.groups(1, &NextUntangling { state, first: 1 })?;
-        self.find_folds(stream, &self.proposal)?;
-        let kernel = Untangle {
-            dimensions: self.dimensions(),
-            field: self.proposal.ptr(),
-            means: self.moments.ptr(),
-            nodes: self.extent(),
-            threshold: UNTANGLED_JACOBIAN,
+    /// The gradient at each node of what was last measured, and for [`Solver::Elastic`] the
+    /// Hessian.
+    pub fn differentiate(&self, stream: &mut Stream, hessians: Option<&Vectors>) -> Result<()> {
+        let (dimensions, metric, nodes) = (self.dimensions(), self.metric as u32, self.extent());
+        let (has_hessian, moments) = (hessians.is_some(), self.moments.ptr());
+        // The other metrics weigh every window by one.
+        if self.metric == Metric::LocalCorrelation {
+            let weights = self.weights.ptr();
+            let kernel = WeighCells { dimensions, metric, has_hessian, weights, moments, nodes };
+            stream.over(self.nodes.size(), &kernel)?;
+        }
+        let kernel = GatherNodes {
+            dimensions,
+            metric,
+            has_hessian,
+            moments,
+            gradients: self.gradients.ptr(),
+            hessians: hessians.map_or(Ptr::UNUSED, Buffer::ptr),
+            nodes,
+            window_voxels: self.window_voxels(),
         };
-        (0..UNTANGLING_ROUNDS).try_for_each(|_| {
-            stream.groups(1, &NextUntangling { state, first: 0 })?;
-            stream.when(self.state.member(offset_of!(FieldState, untangling)), |stream| {
-                stream.over(self.nodes.size(), &kernel)?;
-                self.find_folds(stream, &self.proposal)
-            })
-        })
+        stream.over(self.nodes.size(), &kernel)
     }
 
-    /// If the proposal was accepted, makes it the field and goes on with `then`.
-    pub fn if_accepted(
+    /// Counts an iteration, and ends the level if it changed the cost by less than `tolerance` of it.
+    pub fn judge(&self, stream: &mut Stream, tolerance: f64) -> Result<()> {
+        let kernel = JudgeField {
+            partials: self.partials.ptr(),
+            state: self.state.ptr(),
+            count: self.partials.count(),
+            tolerance: tolerance as f32,
+        };
+        stream.groups(1, &kernel)
+    }
+
+    /// Smooths `source` into `target`: fully where it nearly folds, and elsewhere by the share
+    /// `diffusion`.
+    pub fn untangle(
         &self,
         stream: &mut Stream,
-        then: impl FnOnce(&mut Stream) -> Result<()>,
+        source: &Vectors,
+        target: &Vectors,
+        diffusion: f64,
     ) -> Result<()> {
-        stream.when(self.state.member(offset_of!(FieldState, accepted)), |stream| {
-            self.copy(stream, &self.proposal, &self.nodes, &self.field)?;
-            then(stream)
-        })
+        self.measure_cells(stream, source)?;
+        let kernel = Untangle {
+            dimensions: self.dimensions(),
+            source: source.ptr(),
+            target: target.ptr(),
+            means: self.moments.ptr(),
+            nodes: self.extent(),
+            diffusion: diffusion as f32,
+        };
+        stream.over(self.nodes.size(), &kernel)
     }
 
-    /// The least Jacobian determinant of `x + u(x)` at any cell's corner. Finishes the stream.
-    pub fn least_jacobian(&self, stream: &mut Stream) -> Result<f64> {
-        self.find_folds(stream, &self.field)?;
-        let count = (self.moments.len() / MOMENTS) as u32;
+    /// Untangles the field until no cell is near folding. Returns the least Jacobian determinant of
+    /// `x + u(x)` at any cell's corner. Finishes the stream.
+    pub fn finish(&self, stream: &mut Stream) -> Result<f64> {
+        for _ in 0..MOST_LOOKS {
+            let least = self.least_jacobian(stream)?;
+            if least >= LEAST_JACOBIAN {
+                return Ok(least);
+            }
+            for _ in 0..UNTANGLING_ROUNDS {
+                self.untangle(stream, &self.field, &self.field, 0.0)?;
+            }
+        }
+        self.least_jacobian(stream)
+    }
+
+    /// Makes the proposal the field.
+    pub fn accept(&self, stream: &mut Stream) -> Result<()> {
+        self.copy(stream, &self.proposal, &self.nodes, &self.field)
+    }
+
+    fn least_jacobian(&self, stream: &mut Stream) -> Result<f64> {
+        self.measure_cells(stream, &self.field)?;
+        let count = (self.moments.len() / MOMENT_PLANES) as u32;
         stream.reduce(
             &self.partials,
             &LeastJacobian { means: self.moments.ptr(), partials: self.partials.ptr(), count },
@@ -247,17 +332,19 @@ impl FieldLevel {
         Ok(-stream.total(&self.partials)?[3])
     }
 
-    fn find_folds(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
-        let kernel = FindFolds {
+    fn measure_cells(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
+        let kernel = MeasureCells {
             dimensions: self.dimensions(),
             field: field.ptr(),
             means: self.moments.ptr(),
-            state: self.state.ptr(),
             nodes: self.extent(),
-            least_allowed: LEAST_JACOBIAN,
             to_nodes: self.nodes.to_index().into(),
         };
         stream.over(self.nodes.size(), &kernel)
+    }
+
+    fn window_voxels(&self) -> f32 {
+        (self.cell_size.iter().product::<u32>() << self.dimensions()) as f32
     }
 
     fn copy(
@@ -277,4 +364,16 @@ impl FieldLevel {
         };
         stream.over(self.nodes.size(), &kernel)
     }
+}
+
+/// Blurs `image` by about 0.7 of `spacing`. Noise and the errors of interpolation would otherwise
+/// push the field along edges, where little holds it.
+fn softened(stream: &mut Stream, image: &Image, spacing: f64) -> Result<Image> {
+    let geometry = image.geometry();
+    let soft = Image::undefined(&stream.device, geometry, VoxelType::F32)?;
+    let neighbour = geometry.spacing().map(|own| (0.5 * (spacing / own).powi(2).min(1.0)) as f32);
+    let kernel =
+        Soften { source: image.ptr(), target: soft.ptr(), size: image.extent(), neighbour };
+    stream.over(geometry.size(), &kernel)?;
+    Ok(soft)
 }

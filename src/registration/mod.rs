@@ -2,11 +2,13 @@
 //!
 //! Both images become Gaussian pyramids ([`view`]). A [`schedule`] then goes from coarse to fine:
 //! first Gauss-Newton on patches ([`linear`]) from several starts ([`search`]), and then, if asked
-//! for, a displacement field that is coarser than the image ([`elastic`] or [`flow`]).
+//! for, a displacement field that is coarser than the image ([`field`]). It is found by
+//! [`elastic`] within a subject, [`fluid`] between subjects, or the paper's [`flow`].
 
 mod elastic;
 mod field;
 mod flow;
+mod fluid;
 mod linear;
 mod options;
 mod patches;
@@ -21,7 +23,7 @@ use nalgebra::Matrix4;
 
 use linear::{Optimiser, Outcome};
 use patches::Patches;
-use schedule::Step;
+use schedule::{Kind, Step};
 use stage::{Estimate, Stage};
 use view::View;
 
@@ -184,19 +186,25 @@ impl Registration {
         matrix
     }
 
-    fn check(&self, stream: &mut Stream) -> Result<()> {
-        let Estimate { matrices, field, least_jacobian } = &self.estimate;
-        let volume_change = matrices[0].determinant();
-        if !(GREATEST_VOLUME_CHANGE.recip()..GREATEST_VOLUME_CHANGE).contains(&volume_change)
-            || *least_jacobian <= 0.0
-        {
-            return Err(Error::NoResult(
-                "the registration failed: the transform collapsed or folded".into(),
-            ));
+    /// Judges the step that has just ended.
+    fn check(&self, stream: &mut Stream, ended: Kind) -> Result<()> {
+        let failed = |how| Err(Error::NoResult(format!("the registration failed: {how}")));
+        let is_linear = |kind| matches!(kind, Kind::Linear { .. });
+        if self.finished() && self.estimate.least_jacobian <= 0.0 {
+            return failed("the field folded");
+        }
+        // A field can make any two images alike, so the match is judged before there is one.
+        if !is_linear(ended) || self.steps.get(self.done).is_some_and(|next| is_linear(next.kind)) {
+            return Ok(());
+        }
+        let matrix = self.estimate.matrices[0];
+        let believable = GREATEST_VOLUME_CHANGE.recip()..GREATEST_VOLUME_CHANGE;
+        if !believable.contains(&matrix.determinant()) {
+            return failed("the transform collapsed");
         }
         // On the second coarsest level, different people and contrasts still look alike.
         let spacing = self.spacings[self.spacings.len().saturating_sub(2)];
-        search::check(stream, self.views.each_ref(), spacing, matrices[0], field.clone())
+        search::check(stream, self.views.each_ref(), spacing, matrix)
     }
 }
 
@@ -220,8 +228,9 @@ impl Job for Registration {
 
         log::debug!("{:?} took {} evaluations", step.kind, stage.evaluations());
         (self.done, self.converged) = (self.done + 1, !stage.running());
-        if self.finished() {
-            self.check(stream).inspect_err(|error| self.failure = Some(error.clone()))?;
+        if let Err(error) = self.check(stream, step.kind) {
+            (self.done, self.failure) = (self.steps.len(), Some(error.clone()));
+            return Err(error);
         }
         Ok(taken)
     }

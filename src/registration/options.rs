@@ -25,10 +25,19 @@ pub enum Metric {
     MutualInformation = 2,
 }
 
+impl Metric {
+    /// Brings the cost to the scale of a log-likelihood, which regularisers are weighed against.
+    pub(super) fn weight(self) -> f64 {
+        /// Differences of about this share of the intensity range count as noise.
+        const NOISE: f64 = 0.05;
+        if self == Self::SquaredDifferences { NOISE.powi(-2) } else { 1.0 }
+    }
+}
+
 /// How a displacement field is found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
-    /// Gauss-Newton with an elastic energy.
+    /// Gauss-Newton with an elastic energy, or between subjects a composition of smooth steps.
     Elastic,
     /// Regularised gradient flow on squared differences.
     GradientFlow,

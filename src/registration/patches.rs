@@ -21,6 +21,9 @@ const RADIUS: [f64; 2] = [3.5, 2.5];
 /// The places that are tried for a patch in an image with no mask.
 const TRIES: f64 = 16.0;
 const MOST_TRIES: f64 = 4096.0;
+/// Patches come from the moving image if it has less than this share of the fixed one's volume, as
+/// most of the fixed image's would then miss it.
+const SMALLER_MOVING: f64 = 0.5;
 /// Enough workgroups for a GPU, and few enough for one to add up.
 const MOST_GROUPS: u32 = 128;
 
@@ -152,6 +155,17 @@ impl Patches {
     fn count(&self) -> u32 {
         self.centres.len() as u32
     }
+}
+
+/// The source and the target of the patches, and whether the source is the moving image.
+pub(super) fn oriented([fixed, moving]: [&View; 2]) -> ([&View; 2], bool) {
+    let reversed = moving.volume() < SMALLER_MOVING * fixed.volume();
+    (if reversed { [moving, fixed] } else { [fixed, moving] }, reversed)
+}
+
+/// A matrix that has collapsed stays as it is, and fails the final check.
+pub(super) fn inverse_if(reversed: bool, matrix: Matrix4<f64>) -> Matrix4<f64> {
+    matrix.try_inverse().filter(|_| reversed).unwrap_or(matrix)
 }
 
 /// Points that fill a disc or a ball evenly, on a golden spiral. A thin slab flattens the ball.

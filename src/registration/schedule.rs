@@ -1,14 +1,11 @@
 //! The levels that a registration goes through, from coarse to fine.
 
-use super::elastic::Material;
+use super::field::{Plan, Solver};
 use super::view::View;
 use super::{Method, Metric, Model, Options, Preset, linear};
-use crate::tune;
 
 /// The coarsest level has at least this many voxels along the smaller image's longest side.
 const COARSEST_SIDE: f64 = 24.0;
-/// Differences of about this share of the intensity range count as noise under SSD.
-const SSD_NOISE: f64 = 0.05;
 
 /// One level of one stage.
 #[derive(Clone, Copy, Debug)]
@@ -26,15 +23,7 @@ pub(super) enum Kind {
         patches: u32,
         keep: usize,
     },
-    Elastic {
-        spacing: f64,
-        node_spacing: f64,
-        material: Material,
-    },
-    Flow {
-        spacing: f64,
-        node_spacing: f64,
-    },
+    Field(Plan),
 }
 
 /// The spacing of each level of the pyramids, finest first.
@@ -64,7 +53,7 @@ pub(super) fn steps(options: &Options, spacings: &[f64]) -> Vec<Step> {
     // A field makes up for what the finest level would add.
     let last = usize::from(is_deformable).min(first);
     for level in (last..=first).rev() {
-        let (patches, tolerance) = if level == 0 { (16_384, 0.002) } else { (4096, 0.02) };
+        let (patches, tolerance) = if level == 0 { (32_768, 0.002) } else { (4096, 0.02) };
         linear(level, is_rigid, metric, patches, 1, tolerance, 60);
     }
     if is_deformable {
@@ -74,33 +63,15 @@ pub(super) fn steps(options: &Options, spacings: &[f64]) -> Vec<Step> {
 }
 
 fn field_step(options: &Options, spacing: f64, level: usize) -> Step {
-    let metric = options.metric();
-    // Within a subject the field is smooth, so the finest images add precision but no nodes.
-    let keeps_nodes = level == 0
-        && (options.preset == Preset::SameSubject || options.method == Method::GradientFlow);
-    let node_spacing = spacing * if keeps_nodes { 4.0 } else { 2.0 };
-    if options.method == Method::GradientFlow {
-        let most_iterations = [tune("I0", 15.0) as u32, tune("I1", 60.0) as u32, 100][level.min(2)];
-        return Step { kind: Kind::Flow { spacing, node_spacing }, metric, most_iterations };
-    }
-    let (membrane, bending, sweeps, iterations) = match options.preset {
-        Preset::SameSubject => (0.02, 2.0, 16, [5, 10, 20]),
-        Preset::InterSubject => (0.3, 0.0, 8, [5, 15, 30]),
+    // A cell's side in voxels, and the least and the most iterations: at the finest level, at the
+    // next, and at the rest. Within a subject the field is smooth, so large cells suffice once the
+    // coarse levels have caught the motion.
+    let (solver, levels) = match (options.method, options.preset) {
+        (Method::GradientFlow, _) => (Solver::Flow, [(4, 15, 40), (4, 50, 100), (2, 20, 100)]),
+        (_, Preset::SameSubject) => (Solver::Elastic, [(4, 10, 25), (4, 20, 40), (2, 15, 40)]),
+        (_, Preset::InterSubject) => (Solver::Fluid, [(2, 5, 15), (2, 12, 30), (2, 8, 30)]),
     };
-    let grow =
-        tune("GROW", 1.0).powi(level as i32) * if level == 0 { tune("L0", 1.0) } else { 1.0 };
-    let (membrane, bending, sweeps) = (
-        grow * tune("MEM", membrane),
-        grow * tune("BEND", bending),
-        tune("SWEEPS", sweeps.into()) as u32,
-    );
-    let iterations = [0, 1, 2].map(|i| tune(&format!("I{i}"), iterations[i].into()) as u32);
-    let data = if metric == Metric::SquaredDifferences { SSD_NOISE.powi(-2) } else { 1.0 }
-        / options.smoothness;
-    let material = Material { membrane, bending, data, sweeps, tolerance: tune("TOL", 2e-3) };
-    Step {
-        kind: Kind::Elastic { spacing, node_spacing, material },
-        metric,
-        most_iterations: iterations[level.min(2)],
-    }
+    let (cell_side, least_iterations, most_iterations) = levels[level.min(levels.len() - 1)];
+    let kind = Kind::Field(Plan { solver, spacing, cell_side, least_iterations });
+    Step { kind, metric: options.metric(), most_iterations }
 }

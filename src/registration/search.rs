@@ -4,10 +4,9 @@ use nalgebra::{Matrix4, Rotation3, Vector3};
 
 use super::Metric;
 use super::linear::{Optimiser, Outcome};
-use super::patches::Patches;
+use super::patches::{self, Patches, inverse_if};
 use super::view::View;
 use crate::gpu::Stream;
-use crate::image::Field;
 use crate::{Error, Result};
 
 /// Starts are turned by these angles in degrees. Each finds its way from about 25° off.
@@ -20,9 +19,13 @@ const HEADER_BONUS: f64 = 1.05;
 const CHECKED_PATCHES: u32 = 2048;
 /// It is compared with itself shifted by this many voxels, which is more than a patch is wide.
 const SHIFT: f64 = 7.0;
-/// It must correlate this many times as well as the shifted ones, or else plainly well.
-const LEAST_CONTRAST: f64 = 1.3;
-const PLAIN_MATCH: f64 = 0.6;
+/// It must score this many times as well as the shifted ones, in 2D and in 3D. A slice has fewer
+/// independent patches, so the search finds better accidents in it.
+const LEAST_CONTRAST: [f64; 2] = [1.8, 1.3];
+/// It must also lead them by this much, which matters where all scores are low.
+const LEAST_LEAD: f64 = 0.03;
+/// A score that needs neither. Smooth shapes still match when they are shifted.
+const PLAIN_MATCH: f64 = 0.35;
 /// The least share of the smaller image that must overlap the other.
 const LEAST_OVERLAP: f64 = 0.05;
 
@@ -60,31 +63,33 @@ pub(super) fn best(outcomes: &[Outcome], count: usize) -> Vec<Matrix4<f64>> {
     scored.into_iter().take(count).map(|(_, matrix)| matrix).collect()
 }
 
-/// Fails unless the images match better under `matrix` and `field` than they do by chance.
+/// Fails unless the images match better under `matrix` than they do by chance.
 pub(super) fn check(
     stream: &mut Stream,
     views: [&View; 2],
     spacing: f64,
     matrix: Matrix4<f64>,
-    field: Option<Field>,
 ) -> Result<()> {
+    let (views, reversed) = patches::oriented(views);
+    let matrix = inverse_if(reversed, matrix);
     let axes = 0..views[0].geometry().dimensions();
     let shifts =
         axes.flat_map(|axis| [-SHIFT, SHIFT].map(|shift| Vector3::ith(axis, shift * spacing)));
     let matrices: Vec<_> =
         [matrix].into_iter().chain(shifts.map(|shift| matrix.append_translation(&shift))).collect();
     let patches = Patches::new(stream, views, spacing, CHECKED_PATCHES, Metric::LocalCorrelation)?;
-    let outcomes = Optimiser::measure(stream, patches.deformed(field), &matrices)?;
+    let outcomes = Optimiser::measure(stream, patches, &matrices)?;
 
     let (found, shifted) = (outcomes[0], &outcomes[1..]);
-    if found.overlap < LEAST_OVERLAP * (views[1].volume() / views[0].volume()).min(1.0) {
+    if found.overlap < LEAST_OVERLAP {
         return Err(Error::NoResult("the registration failed: the images hardly overlap".into()));
     }
     let overlap: f64 = shifted.iter().map(|outcome| outcome.overlap).sum();
     let chance = shifted.iter().map(|outcome| -outcome.cost * outcome.overlap).sum::<f64>()
         / overlap.max(1e-9);
     log::debug!("the match scores {:.3}, and chance {chance:.3}", -found.cost);
-    if -found.cost <= (LEAST_CONTRAST * chance).min(PLAIN_MATCH) {
+    let contrast = LEAST_CONTRAST[views[0].geometry().dimensions() - 2];
+    if -found.cost <= (contrast * chance).max(chance + LEAST_LEAD).min(PLAIN_MATCH) {
         return Err(Error::NoResult(
             "the registration failed: the images match no better than by chance; check that they \
              show the same anatomy, or give an initial transform"

@@ -1,16 +1,12 @@
-// Finds the least Jacobian determinant at each cell's corners, relative to the linear part. Stores
-// it beside the cell's mean vector, and flags the field if it is too small. An invocation owns one
-// cell.
+// Stores each cell's mean vector, and in w the least Jacobian determinant at its corners, relative
+// to the linear part. An invocation owns one cell.
 #include "registration/cells.glsl"
-#include "registration/field_state.glsl"
 layout(local_size_x = 32, local_size_y = 4) in;
 
 PARAMETERS {
     Vec4s field;
     Vec4s means;
-    FieldStatePointer state;
     ivec3 nodes;
-    float least_allowed;
     Affine to_nodes;
 };
 
@@ -31,5 +27,4 @@ void main() {
     }
     if (!is_finite(mean.x + mean.y + mean.z)) least = 0.0;
     means.at[flatten(own, cells)] = vec4(mean, least);
-    if (least < least_allowed) state.it.tangled = 1;
 }

@@ -1,0 +1,21 @@
+// Composes the field with a small step v: u(x) becomes v(x) + u(x + v(x)). An invocation owns one
+// node.
+#include "registration/cells.glsl"
+layout(local_size_x = 32, local_size_y = 4) in;
+
+PARAMETERS {
+    Vec4s field;
+    Vec4s velocities; // in the cells
+    Vec4s proposal;
+    ivec3 nodes;
+    Affine to_nodes;
+};
+
+void main() {
+    ivec3 own = ivec3(gl_GlobalInvocationID), cells = cells_of(nodes);
+    if (!within(own, nodes)) return;
+    vec3 step = vec3(0.0);
+    UNROLLED(i, CORNERS) step += velocities.at[cell_beside(own, i, cells)].xyz / float(CORNERS);
+    vec3 there = sample_field(field, nodes, vec3(own) + map_vector(to_nodes, step));
+    proposal.at[flatten(own, nodes)].xyz = step + there;
+}
