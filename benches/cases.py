@@ -97,8 +97,9 @@ def moved_head(shape: Sequence[int], motion: Motion, seed: int = 0) -> Pair:
     """Colin27 twice on a grid that spans 256 x 256 x 192 mm, each time with its own noise."""
     source = colin27(len(shape))
     matrix = centred(shape, list(np.divide([192, 256, 256][-len(shape) :], shape)))
-    fixed = sampled(source, shape, matrix, motion)
     moving = sampled(source, shape, matrix, lambda points: points)
+    # From the same voxels, as sampling the head's sharp cut at the neck twice would move that edge.
+    fixed = sampled(moving, shape, matrix, motion)
     points = points_in(fixed, HEAD)
     return Pair(noisy(fixed, NOISE, seed), noisy(moving, NOISE, seed + 1), points, motion(points))
 

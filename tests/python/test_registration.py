@@ -46,7 +46,7 @@ def test_affine(shape):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_gradient_flow_on_a_known_warp(shape):
     pair = cases.warped_pair(shape)
-    assert 2.5 < pair.error(lambda points: points) < 3.5
+    assert 2.5 < pair.error(lambda points: points) < 4
     assert error(pair, transform="deformable", method="gradient-flow") <= 0.4
 
 
