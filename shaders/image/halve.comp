@@ -27,8 +27,10 @@ vec2 in_slice(ivec2 column, int z) {
     vec2 sum = vec2(0.0);
     UNROLLED(y, HALVE_Y ? 4 : 1) UNROLLED(x, HALVE_X ? 4 : 1) {
         ivec2 tap = mix(column, 2 * column - 1 + ivec2(x, y), bvec2(HALVE_X, HALVE_Y));
-        float value = source.at[flatten(clamp(ivec3(tap, z), ivec3(0), source_size - 1), source_size)];
-        sum += (is_present(value) ? weight(HALVE_X, x) * weight(HALVE_Y, y) : 0.0) * vec2(value, 1.0);
+        ivec3 place = clamp(ivec3(tap, z), ivec3(0), source_size - 1);
+        float value = source.at[flatten(place, source_size)];
+        float share = weight(HALVE_X, x) * weight(HALVE_Y, y);
+        sum += (is_present(value) ? share : 0.0) * vec2(value, 1.0);
     }
     return sum;
 }
@@ -47,6 +49,7 @@ void main() {
             begun = OUTER * lower + INNER * upper;
         }
         if (z < first.z) continue;
-        target.at[flatten(ivec3(first.xy, z), target_size)] = sum.y >= LEAST_PRESENT ? sum.x / sum.y : MISSING;
+        float mean = sum.y >= LEAST_PRESENT ? sum.x / sum.y : MISSING;
+        target.at[flatten(ivec3(first.xy, z), target_size)] = mean;
     }
 }

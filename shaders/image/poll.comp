@@ -18,5 +18,6 @@ void main() {
     vec3 place = random3(2 * own) + (random3(2 * own + 1) - 0.5) / 1024.0;
     ivec3 index = clamp(ivec3(place * vec3(masking.size.xyz)), ivec3(0), masking.size.xyz - 1);
     float value;
-    polled.at[own] = read_masked(voxels, mask, masking, index, value) ? vec4(index, value) : vec4(-1.0);
+    bool present = read_masked(voxels, mask, masking, index, value);
+    polled.at[own] = present ? vec4(index, value) : vec4(-1.0);
 }

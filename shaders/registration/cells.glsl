@@ -18,7 +18,8 @@ ivec3 corner_offset(int which) {
 
 // The vectors at a cell's corners. In 2D the upper four repeat the lower.
 void load_cell(Vec4s field, ivec3 nodes, ivec3 cell, out vec3 corners[8]) {
-    UNROLLED(i, 8) corners[i] = i < CORNERS ? field.at[flatten(cell + corner_offset(i), nodes)].xyz : corners[i % CORNERS];
+    UNROLLED(i, CORNERS) corners[i] = field.at[flatten(cell + corner_offset(i), nodes)].xyz;
+    UNROLLED(i, 8 - CORNERS) corners[4 + i] = corners[i];
 }
 
 // The mean of the vectors at a cell's corners.

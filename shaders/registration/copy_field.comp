@@ -16,6 +16,8 @@ void main() {
     ivec3 own = ivec3(gl_GlobalInvocationID);
     if (!within(own, nodes)) return;
     int index = flatten(own, nodes);
-    vec3 vector = SAME_NODES ? source.at[index].xyz : sample_field(source, source_nodes, map_point(to_source, vec3(own)));
+    vec3 vector;
+    if (SAME_NODES) vector = source.at[index].xyz;
+    else vector = sample_field(source, source_nodes, map_point(to_source, vec3(own)));
     target.at[index] = vec4(vector, 0.0);
 }

@@ -16,7 +16,7 @@ PARAMETERS {
     Affine to_nodes;
 };
 
-// The share of each running mean that an iteration keeps.
+// The share of each running mean that an iteration keeps. A level has only about ten of them.
 const vec4 KEPT = vec4(vec3(0.5), 0.7);
 
 void main() {

@@ -21,7 +21,10 @@ void main() {
             if (!read_pair(trial, which, centre, point, value, other)) continue;
             vec2 fraction;
             int bin = joint_bin(value, other.w, fraction);
-            UNROLLED(i, 4) atomicAdd(counts[bin + joint_offset(i)], uint(ONE_PAIR * joint_share(i, fraction) + 0.5));
+            UNROLLED(i, 4) {
+                uint share = uint(ONE_PAIR * joint_share(i, fraction) + 0.5);
+                atomicAdd(counts[bin + joint_offset(i)], share);
+            }
         }
     }
     barrier();

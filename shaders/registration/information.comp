@@ -1,6 +1,6 @@
 // Turns the joint histogram into the table of mutual information, and clears it. For each pair of
-// bins: the cost −log p(f,m)/(p(f)p(m)), its slope in m, and the Fisher information of its row, which
-// stands for the curvature. One workgroup does it, and an invocation owns a row.
+// bins: the cost −log p(f,m)/(p(f)p(m)), its slope in m, and the Fisher information of its row,
+// which stands for the curvature. One workgroup does it, and an invocation owns a row.
 #include "registration/metrics/bins.glsl"
 layout(local_size_x = BINS) in;
 
@@ -37,7 +37,8 @@ void main() {
 
     float bins_in_unit = bin_of(1.0) - bin_of(0.0), fisher = 0.0;
     for (int m = 0; m < BINS; ++m) {
-        float slope = 0.5 * bins_in_unit * (cost_of(own, m + 1, row_sum, total) - cost_of(own, m - 1, row_sum, total));
+        float rise = cost_of(own, m + 1, row_sum, total) - cost_of(own, m - 1, row_sum, total);
+        float slope = 0.5 * bins_in_unit * rise;
         table.at[own * BINS + m].xy = vec2(cost_of(own, m, row_sum, total), slope);
         fisher += joint[own][m] * slope * slope;
     }

@@ -20,10 +20,11 @@ void main() {
     ivec3 own = ivec3(gl_GlobalInvocationID);
     if (!within(own, nodes)) return;
     int index = flatten(own, nodes), count = nodes.x * nodes.y * nodes.z;
-    Symmetric data = scaled(data_weight, Symmetric(hessians.at[index].xyz, hessians.at[count + index].xyz));
+    Symmetric data = scaled(data_weight, load_symmetric(hessians, index, count));
     // The share of the trace keeps the block positive through rounding.
     data.diagonal += damping + 1e-3 * dot(abs(data.diagonal), vec3(1.0));
-    gradients.at[index].xyz = full(data) * field.at[index].xyz - data_weight * gradients.at[index].xyz;
+    vec3 gradient = data_weight * gradients.at[index].xyz;
+    gradients.at[index].xyz = full(data) * field.at[index].xyz - gradient;
 
     UNROLLED(axis, DIMENSIONS) {
         float entries[5];

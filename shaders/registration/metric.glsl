@@ -29,7 +29,7 @@ vec3 gradient_of(Moments sums, vec4 weights) {
     return weights.x * sums.fg + weights.y * sums.mg + weights.z * sums.g;
 }
 
-// For a metric that is a plain mean over pairs: its cost in `mm`, gradient in `mg`, Hessian in `gg`.
+// For a plain mean over pairs, which keeps its cost in `mm`, gradient in `mg` and Hessian in `gg`.
 void add_pair(inout Moments sums, float cost, float slope, float curvature, vec3 g) {
     sums.mm += cost;
     sums.mg += slope * g;

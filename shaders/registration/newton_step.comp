@@ -41,14 +41,16 @@ float gradient(int p) {
 }
 
 float hessian(int p, int q) {
-    return p < 0 || q < 0 ? 0.0 : sums[12 + 10 * pair_index(p / 4, q / 4, 3) + pair_index(p % 4, q % 4, 4)];
+    if (p < 0 || q < 0) return 0.0;
+    return sums[12 + 10 * pair_index(p / 4, q / 4, 3) + pair_index(p % 4, q % 4, 4)];
 }
 
 void build_row(int row) {
     ivec2 p = parameters_of(row);
     [[dont_unroll]] for (int column = 0; column < UNKNOWNS; ++column) {
         ivec2 q = parameters_of(column);
-        system[row][column] = hessian(p.x, q.x) - hessian(p.x, q.y) - hessian(p.y, q.x) + hessian(p.y, q.y);
+        system[row][column] =
+            hessian(p.x, q.x) - hessian(p.x, q.y) - hessian(p.y, q.x) + hessian(p.y, q.y);
     }
     system[row][row] += DAMPING * (hessian(3, 3) + hessian(7, 7) + hessian(11, 11)) + 1e-20;
     system[row][UNKNOWNS] = gradient(p.y) - gradient(p.x);
@@ -60,7 +62,9 @@ void solve(int row) {
         barrier();
         if (row >= UNKNOWNS || row == pivot) continue;
         float factor = system[row][pivot] / system[pivot][pivot];
-        [[dont_unroll]] for (int k = pivot; k <= UNKNOWNS; ++k) system[row][k] -= factor * system[pivot][k];
+        [[dont_unroll]] for (int k = pivot; k <= UNKNOWNS; ++k) {
+            system[row][k] -= factor * system[pivot][k];
+        }
     }
     barrier();
 }
@@ -95,7 +99,8 @@ float reach_of(Affine direction) {
 Affine stepped(Affine from, Affine direction, float step) {
     mat3 change = linear_part(direction) * (step / radius);
     // Cayley's formula makes an exact rotation of a skew matrix.
-    change = RIGID ? inverse(mat3(1.0) - 0.5 * change) * (mat3(1.0) + 0.5 * change) : mat3(1.0) + change;
+    if (RIGID) change = inverse(mat3(1.0) - 0.5 * change) * (mat3(1.0) + 0.5 * change);
+    else change += mat3(1.0);
     mat3 rows = transpose(change * linear_part(from));
     UNROLLED(i, 3) from.rows[i] = vec4(rows[i], from.rows[i].w + step * direction.rows[i].w);
     return from;
@@ -121,7 +126,8 @@ void judge(inout Candidate c) {
         c.scale = max(0.5 * c.scale, 0.5);
     }
     c.evaluations += 1;
-    c.running = uint(is_finite(c.slope) && c.slope < 0.0 && c.step * reach_of(c.direction) > tolerance);
+    bool descends = is_finite(c.slope) && c.slope < 0.0;
+    c.running = uint(descends && c.step * reach_of(c.direction) > tolerance);
     c.trial = c.running != 0 ? stepped(c.accepted, c.direction, c.step) : c.accepted;
 }
 
@@ -130,7 +136,9 @@ void main() {
     if (candidates.at[own].running == 0) return;
     for (uint i = lane; i < PATCH_SUMS; i += gl_WorkGroupSize.x) {
         float total = 0.0;
-        for (uint group = 0; group < groups; ++group) total += partials.at[(own * groups + group) * PATCH_SUMS + i];
+        for (uint group = 0; group < groups; ++group) {
+            total += partials.at[(own * groups + group) * PATCH_SUMS + i];
+        }
         sums[i] = total;
     }
     barrier();

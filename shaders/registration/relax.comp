@@ -4,7 +4,7 @@
 #include "registration/symmetric.glsl"
 #include "registration/stiffness.glsl"
 layout(local_size_x = 32, local_size_y = 4) in;
-layout(constant_id = 3) const bool LAST = false;
+layout(constant_id = 1) const bool LAST = false;
 
 PARAMETERS {
     Vec4s current;
@@ -33,7 +33,7 @@ void main() {
             side -= entries[i] * current.at[index + offset * strides[axis]].xyz;
         }
     }
-    vec3 jacobi = full(Symmetric(inverse_blocks.at[index].xyz, inverse_blocks.at[count + index].xyz)) * side;
+    vec3 jacobi = full(load_symmetric(inverse_blocks, index, count)) * side;
     vec3 vector = current.at[index].xyz;
     vector += gain * (jacobi - vector) + momentum * (vector - previous.at[index].xyz);
     if (LAST) {

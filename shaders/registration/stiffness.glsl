@@ -9,7 +9,8 @@ struct Stiffness {
 void stencil(Stiffness stiffness, int axis, int position, int size, out float entries[5]) {
     bool before = position > 0, after = position + 1 < size;
     // Whether a second difference is centred before, on and after the node.
-    vec3 centred = stiffness.bending[axis] * vec3(position > 1, before && after, position + 2 < size);
+    bvec3 fits = bvec3(position > 1, before && after, position + 2 < size);
+    vec3 centred = stiffness.bending[axis] * vec3(fits);
     entries[0] = centred.x;
     entries[1] = -2.0 * (centred.x + centred.y) - stiffness.membrane[axis] * float(before);
     entries[3] = -2.0 * (centred.y + centred.z) - stiffness.membrane[axis] * float(after);

@@ -20,7 +20,8 @@ void main() {
         [[dont_unroll]] for (int point = 0; point < PATCH_POINTS; ++point) {
             float value;
             vec4 other;
-            if (read_pair(trial, which, centre, point, value, other)) observe(moments, table, value, other);
+            if (!read_pair(trial, which, centre, point, value, other)) continue;
+            observe(moments, table, value, other);
         }
         // A few points correlate by chance.
         if (moments.n < PATCH_POINTS / 2) continue;
@@ -31,7 +32,8 @@ void main() {
         UNROLLED(i, 3) UNROLLED(a, 4) {
             sums[4 * i + a] += gradient[i] * lever[a];
             UNROLLED(j, 3) UNROLLED(b, 4) if (j >= i && b >= a) {
-                sums[12 + 10 * pair_index(i, j, 3) + pair_index(a, b, 4)] += hessian[i][j] * (lever[a] * lever[b]);
+                int entry = 12 + 10 * pair_index(i, j, 3) + pair_index(a, b, 4);
+                sums[entry] += hessian[i][j] * (lever[a] * lever[b]);
             }
         }
         sums[PATCH_SUMS - 2] += moments.n * local.cost;

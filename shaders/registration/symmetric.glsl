@@ -5,12 +5,19 @@ struct Symmetric {
 };
 const Symmetric ZERO_SYMMETRIC = Symmetric(vec3(0.0), vec3(0.0));
 
+// From an array of `count` diagonals, followed by as many of the rest.
+Symmetric load_symmetric(Vec4s planes, int index, int count) {
+    return Symmetric(planes.at[index].xyz, planes.at[count + index].xyz);
+}
+
 Symmetric outer(vec3 a) {
     return Symmetric(a * a, a.yzx * a.zxy);
 }
 
 mat3 full(Symmetric s) {
-    return mat3(s.diagonal.x, s.rest.z, s.rest.y, s.rest.z, s.diagonal.y, s.rest.x, s.rest.y, s.rest.x, s.diagonal.z);
+    return mat3(s.diagonal.x, s.rest.z, s.rest.y,
+                s.rest.z, s.diagonal.y, s.rest.x,
+                s.rest.y, s.rest.x, s.diagonal.z);
 }
 
 void add_outer(inout Symmetric sum, float weight, vec3 a) {

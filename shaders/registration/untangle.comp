@@ -12,6 +12,7 @@ PARAMETERS {
 };
 
 // The smoothing sets in at the first of these Jacobian determinants, and is complete at the second.
+// Higher ones would keep thin sulci from closing.
 const float SQUEEZED = 0.15, CRUSHED = 0.03;
 
 void main() {

@@ -10,8 +10,8 @@ use crate::gpu::Stream;
 use crate::shaders::Stiffness;
 use crate::shaders::registration::{Extrapolate, Linearise, Relax};
 
-/// The weight of the field's squared second derivatives, times the squared node spacing, against the
-/// metric. Breathing organs want less, and noisy images of a smooth warp more.
+/// The weight of the field's squared second derivatives, times the squared node spacing, against
+/// the metric. Breathing organs want less, and noisy images of a smooth warp more.
 const BENDING: f64 = 1.0;
 /// The weight of its squared first derivatives. Just enough to level the field far from any edge.
 const MEMBRANE: f64 = 1e-3;

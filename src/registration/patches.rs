@@ -44,7 +44,9 @@ pub(super) struct Patches {
 
 /// The parameters of `compare.glsl`, for either kernel that includes it.
 macro_rules! compare {
-    ($kernel:ident { $($own:ident: $value:expr),* }, $this:expr, $candidates:expr, $result:expr) => {
+    (
+        $kernel:ident { $($own:ident: $value:expr),* }, $this:expr, $candidates:expr, $result:expr
+    ) => {
         $kernel {
             $($own: $value,)*
             has_field: $this.deformation.field.is_some(),

@@ -41,6 +41,8 @@ pub(super) fn steps(options: &Options, spacings: &[f64]) -> Vec<Step> {
         let level = linear::Level { spacing: spacings[level], rigid, tolerance };
         steps.push(Step { kind: Kind::Linear { level, patches, keep }, metric, most_iterations });
     };
+    // The counts are of patches, kept starts and iterations, and tolerances are in voxels. Only the
+    // finest level sets the accuracy, so it alone has many patches.
     // Only local correlation scores different overlaps alike, so it does the search.
     if options.search {
         linear(coarsest, true, Metric::LocalCorrelation, 512, 4, 0.05, 25);

@@ -119,8 +119,8 @@ fn survey(
     let (size, dimensions) = (image.geometry().size(), image.geometry().dimensions());
     require!(
         size[..dimensions].iter().all(|&side| side >= SHORTEST_SIDE),
-        "the {name} image has size {size:?}; it needs {SHORTEST_SIDE} voxels along each axis, or in \
-         2D one along the third"
+        "the {name} image has size {size:?}; it needs {SHORTEST_SIDE} voxels along each axis, or \
+         in 2D one along the third"
     );
     for part in [Some(image), mask].into_iter().flatten() {
         require!(

@@ -4,7 +4,8 @@
 
 // κ. It limits a perfect window's weight to 1/(1 − κ) times a poor one's.
 const float GREATEST_CORRELATION = 0.8;
-// Fixed windows whose deviation is below this share of the range fade out.
+// Fixed windows whose deviation is below this share of the range fade out, as they hold
+// mostly noise.
 const float FAINT_DEVIATION = 0.025;
 // The variance that f32 loses to cancellation. A larger floor on the moving side would reward
 // contrast, and pull even identical images apart.

@@ -1,5 +1,8 @@
-//! What the deformable methods share: a field on one level, the metric at its nodes, and the guard
-//! that keeps it from folding.
+//! What the deformable methods share: a field on one level, the metric at its nodes ([`cost`]), and
+//! the [`guard`] that keeps it from folding.
+
+mod cost;
+mod guard;
 
 use std::mem::offset_of;
 
@@ -11,23 +14,13 @@ use super::linear::candidate;
 use super::patches::Patches;
 use super::view::View;
 use crate::Result;
-use crate::gpu::{Buffer, Partials, Ptr, Stream};
+use crate::gpu::{Buffer, Partials, Stream};
 use crate::image::{Field, Geometry, Image, VoxelType, signed};
-use crate::shaders::registration::{
-    CopyField, FitWindows, GatherNodes, JitterImage, JudgeField, LeastJacobian, MeasureCells,
-    Soften, SumCells, Untangle, WeighCells,
-};
+use crate::shaders::registration::{CopyField, JitterImage, Soften};
 use crate::shaders::{Candidate, FieldState};
 
-/// A finished level shrinks no corner of a cell to less than this share of its volume.
-const LEAST_JACOBIAN: f64 = 0.05;
-/// The rounds of untangling between two looks at that, and the most looks. Real pairs need a few.
-const UNTANGLING_ROUNDS: u32 = 2;
-const MOST_LOOKS: u32 = 200;
 /// The most voxels along a cell's side.
 const LARGEST_CELL: f64 = 4.0;
-/// The planes that a cell's moments take; see `moments.glsl`.
-const MOMENT_PLANES: usize = 7;
 /// The patches that mutual information learns its table from.
 const TABLE_PATCHES: u32 = 16_384;
 
@@ -129,7 +122,9 @@ impl FieldLevel {
             cell_size.map(f64::from),
         );
 
-        let vectors = |planes: usize| device.buffer(planes * nodes.voxels() as usize);
+        let vectors = || device.buffer(nodes.voxels() as usize);
+        // See `moments.glsl`.
+        let planes = if plan.solver == Solver::Elastic { 7 } else { 5 };
         let seen = FieldState {
             running: 1,
             least_evaluations: plan.least_iterations,
@@ -137,10 +132,10 @@ impl FieldLevel {
         };
         let mut this = Self {
             nodes,
-            field: vectors(1)?,
-            proposal: vectors(1)?,
-            gradients: vectors(1)?,
-            weights: vectors(1)?,
+            field: vectors()?,
+            proposal: vectors()?,
+            gradients: vectors()?,
+            weights: vectors()?,
             plan,
             partials: Partials::new(&device, nodes.voxels())?,
             state: stream.constant(&[seen])?,
@@ -151,7 +146,7 @@ impl FieldLevel {
             fixed,
             moving,
             cell_size,
-            moments: device.buffer(MOMENT_PLANES * cells.iter().product::<u32>() as usize)?,
+            moments: device.buffer(planes * cells.iter().product::<u32>() as usize)?,
             information: None,
         };
         match setting.coarser {
@@ -207,144 +202,9 @@ impl FieldLevel {
         Ok(())
     }
 
-    /// The metric under `field`: the cells' moments, and the cost in `partials`.
-    pub fn measure(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
-        if let Some((patches, transform)) = &self.information {
-            patches.update_table(stream, transform)?;
-        }
-        let (dimensions, metric, nodes) = (self.dimensions(), self.metric as u32, self.extent());
-        let kernel = SumCells {
-            has_hessian: self.plan.solver == Solver::Elastic,
-            dimensions,
-            metric,
-            fixed_image: self.jittered.ptr(),
-            moving: self.moving.ptr(),
-            field: field.ptr(),
-            table: self
-                .information
-                .as_ref()
-                .map_or(Ptr::UNUSED, |(patches, _)| patches.table.ptr()),
-            moments: self.moments.ptr(),
-            fixed_size: self.fixed.extent(),
-            moving_size: self.moving.extent(),
-            nodes,
-            cell_size: signed(self.cell_size),
-            to_moving: (self.to_moving * self.fixed.geometry().to_world()).into(),
-            vector_to_moving: self.to_moving.into(),
-        };
-        stream.over(self.nodes.size(), &kernel)?;
-        let kernel = FitWindows {
-            dimensions,
-            metric,
-            has_hessian: false,
-            moments: self.moments.ptr(),
-            weights: self.weights.ptr(),
-            partials: self.partials.ptr(),
-            nodes,
-            window_voxels: self.window_voxels(),
-        };
-        stream.reduce(&self.partials, &kernel)
-    }
-
-    /// The gradient at each node of what was last measured, and for [`Solver::Elastic`] the
-    /// Hessian.
-    pub fn differentiate(&self, stream: &mut Stream, hessians: Option<&Vectors>) -> Result<()> {
-        let (dimensions, metric, nodes) = (self.dimensions(), self.metric as u32, self.extent());
-        let (has_hessian, moments) = (hessians.is_some(), self.moments.ptr());
-        // The other metrics weigh every window by one.
-        if self.metric == Metric::LocalCorrelation {
-            let weights = self.weights.ptr();
-            let kernel = WeighCells { dimensions, metric, has_hessian, weights, moments, nodes };
-            stream.over(self.nodes.size(), &kernel)?;
-        }
-        let kernel = GatherNodes {
-            dimensions,
-            metric,
-            has_hessian,
-            moments,
-            gradients: self.gradients.ptr(),
-            hessians: hessians.map_or(Ptr::UNUSED, Buffer::ptr),
-            nodes,
-            window_voxels: self.window_voxels(),
-        };
-        stream.over(self.nodes.size(), &kernel)
-    }
-
-    /// Counts an iteration, and ends the level if it changed the cost by less than `tolerance` of it.
-    pub fn judge(&self, stream: &mut Stream, tolerance: f64) -> Result<()> {
-        let kernel = JudgeField {
-            partials: self.partials.ptr(),
-            state: self.state.ptr(),
-            count: self.partials.count(),
-            tolerance: tolerance as f32,
-        };
-        stream.groups(1, &kernel)
-    }
-
-    /// Smooths `source` into `target`: fully where it nearly folds, and elsewhere by the share
-    /// `diffusion`.
-    pub fn untangle(
-        &self,
-        stream: &mut Stream,
-        source: &Vectors,
-        target: &Vectors,
-        diffusion: f64,
-    ) -> Result<()> {
-        self.measure_cells(stream, source)?;
-        let kernel = Untangle {
-            dimensions: self.dimensions(),
-            source: source.ptr(),
-            target: target.ptr(),
-            means: self.moments.ptr(),
-            nodes: self.extent(),
-            diffusion: diffusion as f32,
-        };
-        stream.over(self.nodes.size(), &kernel)
-    }
-
-    /// Untangles the field until no cell is near folding. Returns the least Jacobian determinant of
-    /// `x + u(x)` at any cell's corner. Finishes the stream.
-    pub fn finish(&self, stream: &mut Stream) -> Result<f64> {
-        for _ in 0..MOST_LOOKS {
-            let least = self.least_jacobian(stream)?;
-            if least >= LEAST_JACOBIAN {
-                return Ok(least);
-            }
-            for _ in 0..UNTANGLING_ROUNDS {
-                self.untangle(stream, &self.field, &self.field, 0.0)?;
-            }
-        }
-        self.least_jacobian(stream)
-    }
-
     /// Makes the proposal the field.
     pub fn accept(&self, stream: &mut Stream) -> Result<()> {
         self.copy(stream, &self.proposal, &self.nodes, &self.field)
-    }
-
-    fn least_jacobian(&self, stream: &mut Stream) -> Result<f64> {
-        self.measure_cells(stream, &self.field)?;
-        let count = (self.moments.len() / MOMENT_PLANES) as u32;
-        stream.reduce(
-            &self.partials,
-            &LeastJacobian { means: self.moments.ptr(), partials: self.partials.ptr(), count },
-        )?;
-        Ok(-stream.total(&self.partials)?[3])
-    }
-
-    fn measure_cells(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
-        let kernel = MeasureCells {
-            dimensions: self.dimensions(),
-            field: field.ptr(),
-            means: self.moments.ptr(),
-            nodes: self.extent(),
-            to_nodes: self.nodes.to_index().into(),
-        };
-        stream.over(self.nodes.size(), &kernel)
-    }
-
-    fn window_voxels(&self) -> f32 {
-        (self.cell_size.iter().product::<u32>() << self.dimensions()) as f32
     }
 
     fn copy(
