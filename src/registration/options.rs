@@ -26,11 +26,15 @@ pub enum Metric {
 }
 
 impl Metric {
-    /// Brings the cost to the scale of a log-likelihood, which regularisers are weighed against.
+    /// Brings the cost to the scale of local correlation's, which regularisers are weighed against.
     pub(super) fn weight(self) -> f64 {
-        /// Differences of about this share of the intensity range count as noise.
-        const NOISE: f64 = 0.05;
-        if self == Self::SquaredDifferences { NOISE.powi(-2) } else { 1.0 }
+        match self {
+            Self::LocalCorrelation => 1.0,
+            // Differences of about a twentieth of the intensity range count as noise.
+            Self::SquaredDifferences => 400.0,
+            // At full weight, a field bends to fit shading that one table cannot explain.
+            Self::MutualInformation => 0.15,
+        }
     }
 }
 
