@@ -15,7 +15,3 @@ mod shaders;
 
 pub use error::{Error, Result};
 pub use job::Job;
-
-pub(crate) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(format!("T_{name}")).map_or(default, |v| v.parse().unwrap())
-}

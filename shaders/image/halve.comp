@@ -25,13 +25,14 @@ float weight(bool halve, int tap) {
 // The filter within one slice of the source: the weighted sum, and the sum of the weights.
 vec2 in_slice(ivec2 column, int z) {
     vec2 sum = vec2(0.0);
-    UNROLLED(y, HALVE_Y ? 4 : 1) UNROLLED(x, HALVE_X ? 4 : 1) {
-        ivec2 tap = mix(column, 2 * column - 1 + ivec2(x, y), bvec2(HALVE_X, HALVE_Y));
-        ivec3 place = clamp(ivec3(tap, z), ivec3(0), source_size - 1);
-        float value = source.at[flatten(place, source_size)];
-        float share = weight(HALVE_X, x) * weight(HALVE_Y, y);
-        sum += (is_present(value) ? share : 0.0) * vec2(value, 1.0);
-    }
+    UNROLLED(y, HALVE_Y ? 4 : 1)
+        UNROLLED(x, HALVE_X ? 4 : 1) {
+            ivec2 tap = mix(column, 2 * column - 1 + ivec2(x, y), bvec2(HALVE_X, HALVE_Y));
+            ivec3 place = clamp(ivec3(tap, z), ivec3(0), source_size - 1);
+            float value = source.at[flatten(place, source_size)];
+            float share = weight(HALVE_X, x) * weight(HALVE_Y, y);
+            sum += (is_present(value) ? share : 0.0) * vec2(value, 1.0);
+        }
     return sum;
 }
 

@@ -8,7 +8,7 @@ layout(local_size_x = 64) in;
 PARAMETERS {
     Uints image;
     Vec4s centres;
-    Floats values; // [point][patch]
+    Floats values;  // [point][patch]
     ivec3 size;
     uint count;
     uint most_tries;

@@ -14,13 +14,13 @@ PARAMETERS {
     uint count;
     float radius;
     Affine to_index;
-    Mapping deformation; // which comes before a candidate's transform
+    Mapping deformation;  // which comes before a candidate's transform
     PatchShape shape;
 };
 
 // Reads one point of a patch in both images. Returns false if either has nothing there.
-bool read_pair(Affine transform, uint which, vec3 centre, int point,
-               out float value, out vec4 other) {
+bool read_pair(Affine transform, uint which, vec3 centre, int point, out float value,
+               out vec4 other) {
     vec3 position = centre + shape.offsets[point].xyz;
     position += displacement(deformation, field, position);
     value = values.at[point * count + which];

@@ -17,7 +17,9 @@ void main() {
     if (!within(own, nodes)) return;
     int index = flatten(own, nodes);
     vec3 vector;
-    if (SAME_NODES) vector = source.at[index].xyz;
-    else vector = sample_field(source, source_nodes, map_point(to_source, vec3(own)));
+    if (SAME_NODES)
+        vector = source.at[index].xyz;
+    else
+        vector = sample_field(source, source_nodes, map_point(to_source, vec3(own)));
     target.at[index] = vec4(vector, 0.0);
 }

@@ -5,7 +5,7 @@ layout(local_size_x = 128) in;
 
 PARAMETERS {
     Vec4s field;
-    Vec4s earlier; // the field one iteration ago
+    Vec4s earlier;  // the field one iteration ago
     FieldStatePointer state;
     uint count;
 };

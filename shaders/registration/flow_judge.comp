@@ -3,7 +3,7 @@
 #include "registration/field_state.glsl"
 
 PARAMETERS {
-    Vec4s partials; // of the proposal
+    Vec4s partials;  // of the proposal
     FieldStatePointer state;
     uint count;
 };

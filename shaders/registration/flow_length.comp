@@ -4,10 +4,10 @@
 #include "registration/field_state.glsl"
 
 PARAMETERS {
-    Vec4s partials; // of the direction
+    Vec4s partials;  // of the direction
     FieldStatePointer state;
     uint count;
-    float longest; // move of any node, like the next
+    float longest;  // move of any node, like the next
     float tolerance;
 };
 

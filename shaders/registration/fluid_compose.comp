@@ -5,7 +5,7 @@ layout(local_size_x = 32, local_size_y = 4) in;
 
 PARAMETERS {
     Vec4s field;
-    Vec4s velocities; // in the cells
+    Vec4s velocities;  // in the cells
     Vec4s proposal;
     ivec3 nodes;
     Affine to_nodes;

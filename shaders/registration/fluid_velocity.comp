@@ -7,7 +7,7 @@ layout(local_size_x = 32, local_size_y = 4) in;
 PARAMETERS {
     Vec4s field;
     Vec4s gradients;
-    Vec4s memory; // the running mean of the force, and in w that of its square
+    Vec4s memory;  // the running mean of the force, and in w that of its square
     Vec4s velocities;
     FieldStatePointer state;
     ivec3 nodes;

@@ -7,7 +7,7 @@ layout(local_size_x = 32, local_size_y = 4) in;
 PARAMETERS {
     Vec4s moments;
     Vec4s gradients;
-    Vec4s hessians; // the diagonals, then the rest
+    Vec4s hessians;  // the diagonals, then the rest
     ivec3 nodes;
     float window_voxels;
 };

@@ -6,7 +6,7 @@
 #include "common/missing.glsl"
 #include "registration/symmetric.glsl"
 layout(constant_id = 1) const uint METRIC = 0;
-const uint LNCC = 0, SSD = 1, MI = 2; // Rust's Metric
+const uint LNCC = 0, SSD = 1, MI = 2;  // Rust's Metric
 
 // Sums over a window's pairs. Those of two windows add. f and m are the fixed and the moving
 // intensity, and g is the moving image's gradient. A metric may leave some at zero, or use them for
@@ -20,8 +20,8 @@ const Moments NO_MOMENTS =
     Moments(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, vec3(0.0), vec3(0.0), vec3(0.0), ZERO_SYMMETRIC);
 
 struct Fit {
-    float cost;   // of one pair, on average
-    vec4 weights; // of fg, mg and g in the gradient, and of gg in the Hessian
+    float cost;    // of one pair, on average
+    vec4 weights;  // of fg, mg and g in the gradient, and of gg in the Hessian
 };
 
 // The gradient of the pairs' cost under a translation of them all.

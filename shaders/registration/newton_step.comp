@@ -8,9 +8,9 @@ PARAMETERS {
     Floats partials;
     Candidates candidates;
     uint groups;
-    float points;    // in all patches
+    float points;  // in all patches
     float radius;
-    float longest;   // step, as a distance, like the next
+    float longest;  // step, as a distance, like the next
     float tolerance;
 };
 
@@ -27,7 +27,7 @@ const float LEAST_KEPT_OVERLAP = 0.5;
 const int UNKNOWNS = RIGID ? 6 : 12;
 
 shared float sums[PATCH_SUMS];
-shared float system[12][13]; // the last column is the right-hand side, and then the solution
+shared float system[12][13];  // the last column is the right-hand side, and then the solution
 
 // An unknown changes one affine parameter (x), and a rotation also one more, the other way (y).
 ivec2 parameters_of(int unknown) {
@@ -99,8 +99,10 @@ float reach_of(Affine direction) {
 Affine stepped(Affine from, Affine direction, float step) {
     mat3 change = linear_part(direction) * (step / radius);
     // Cayley's formula makes an exact rotation of a skew matrix.
-    if (RIGID) change = inverse(mat3(1.0) - 0.5 * change) * (mat3(1.0) + 0.5 * change);
-    else change += mat3(1.0);
+    if (RIGID)
+        change = inverse(mat3(1.0) - 0.5 * change) * (mat3(1.0) + 0.5 * change);
+    else
+        change += mat3(1.0);
     mat3 rows = transpose(change * linear_part(from));
     UNROLLED(i, 3) from.rows[i] = vec4(rows[i], from.rows[i].w + step * direction.rows[i].w);
     return from;

@@ -14,12 +14,12 @@ struct PatchShape {
 struct Candidate {
     Affine accepted;
     Affine trial;
-    Affine direction; // of the search: a displacement, linear in the mapped point over the radius
-    float cost;       // at `accepted`, like the next two
+    Affine direction;  // of the search: a displacement, linear in the mapped point over the radius
+    float cost;        // at `accepted`, like the next two
     float overlap;
-    float slope;      // along `direction`
-    float step;       // from `accepted` to `trial`
-    float scale;      // the step that the Gauss-Newton direction was last seen to need
+    float slope;  // along `direction`
+    float step;   // from `accepted` to `trial`
+    float scale;  // the step that the Gauss-Newton direction was last seen to need
     uint evaluations;
     uint running;
     uint unused;

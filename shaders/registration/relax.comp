@@ -17,7 +17,7 @@ PARAMETERS {
     float gain;
     Stiffness stiffness;
     float momentum;
-    float longest; // move of a node
+    float longest;  // move of a node
 };
 
 void main() {
@@ -28,10 +28,11 @@ void main() {
     UNROLLED(axis, DIMENSIONS) {
         float entries[5];
         stencil(stiffness, axis, own[axis], nodes[axis], entries);
-        UNROLLED(i, 5) if (i != 2) {
-            int offset = clamp(own[axis] + i - 2, 0, nodes[axis] - 1) - own[axis];
-            side -= entries[i] * current.at[index + offset * strides[axis]].xyz;
-        }
+        UNROLLED(i, 5)
+            if (i != 2) {
+                int offset = clamp(own[axis] + i - 2, 0, nodes[axis] - 1) - own[axis];
+                side -= entries[i] * current.at[index + offset * strides[axis]].xyz;
+            }
     }
     vec3 jacobi = full(load_symmetric(inverse_blocks, index, count)) * side;
     vec3 vector = current.at[index].xyz;

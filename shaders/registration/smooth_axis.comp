@@ -6,7 +6,7 @@ PARAMETERS {
     Vec4s target;
     ivec3 nodes;
     int axis;
-    float sigma; // in nodes
+    float sigma;  // in nodes
 };
 
 void main() {

@@ -7,7 +7,7 @@ PARAMETERS {
     Floats source;
     Floats target;
     ivec3 size;
-    vec3 neighbour; // the weight along each axis, where the voxel's own is 1
+    vec3 neighbour;  // the weight along each axis, where the voxel's own is 1
 };
 
 void main() {

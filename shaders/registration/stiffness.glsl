@@ -1,7 +1,7 @@
 // The regulariser R: for each axis, first differences (membrane) and second ones (bending), taken
 // wherever they fit in the grid.
 struct Stiffness {
-    vec4 membrane; // for each axis
+    vec4 membrane;  // for each axis
     vec4 bending;
 };
 

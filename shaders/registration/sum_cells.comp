@@ -5,7 +5,7 @@
 layout(local_size_x = 16, local_size_y = 4) in;
 
 PARAMETERS {
-    Floats fixed_image; // jittered
+    Floats fixed_image;  // jittered
     Uints moving;
     Vec4s field;
     Vec4s table;
@@ -32,14 +32,16 @@ void main() {
     vec3 per_voxel = 1.0 / vec3(cell_size);
     Moments sums = NO_MOMENTS;
     for (int z = 0; z < count.z; ++z)
-    for (int y = 0; y < count.y; ++y)
-    for (int x = 0; x < count.x; ++x) {
-        int index = flatten(first + ivec3(x, y, z), fixed_size);
-        vec3 point = blend(corners, (vec3(x, y, z) + jitter(index) + 0.5) * per_voxel);
-        float value = fixed_image.at[index];
-        vec4 sampled = sample_linear(moving, F32, moving_size, point);
-        if (!surrounds(moving_size, point) || !is_present(value) || !is_present(sampled)) continue;
-        observe(sums, table, value, vec4(pull_gradient(vector_to_moving, sampled.xyz), sampled.w));
-    }
+        for (int y = 0; y < count.y; ++y)
+            for (int x = 0; x < count.x; ++x) {
+                int index = flatten(first + ivec3(x, y, z), fixed_size);
+                vec3 point = blend(corners, (vec3(x, y, z) + jitter(index) + 0.5) * per_voxel);
+                float value = fixed_image.at[index];
+                vec4 sampled = sample_linear(moving, F32, moving_size, point);
+                if (!surrounds(moving_size, point) || !is_present(value) || !is_present(sampled))
+                    continue;
+                observe(sums, table, value,
+                        vec4(pull_gradient(vector_to_moving, sampled.xyz), sampled.w));
+            }
     store_moments(moments, flatten(own, cells), cells.x * cells.y * cells.z, sums);
 }

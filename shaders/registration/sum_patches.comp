@@ -29,13 +29,16 @@ void main() {
         vec3 gradient = gradient_of(moments, local.weights);
         mat3 hessian = local.weights.w * full(felt_gradients(moments));
         vec4 lever = vec4(map_vector(trial, centre) / radius, 1.0);
-        UNROLLED(i, 3) UNROLLED(a, 4) {
-            sums[4 * i + a] += gradient[i] * lever[a];
-            UNROLLED(j, 3) UNROLLED(b, 4) if (j >= i && b >= a) {
-                int entry = 12 + 10 * pair_index(i, j, 3) + pair_index(a, b, 4);
-                sums[entry] += hessian[i][j] * (lever[a] * lever[b]);
+        UNROLLED(i, 3)
+            UNROLLED(a, 4) {
+                sums[4 * i + a] += gradient[i] * lever[a];
+                UNROLLED(j, 3)
+                    UNROLLED(b, 4)
+                        if (j >= i && b >= a) {
+                            int entry = 12 + 10 * pair_index(i, j, 3) + pair_index(a, b, 4);
+                            sums[entry] += hessian[i][j] * (lever[a] * lever[b]);
+                        }
             }
-        }
         sums[PATCH_SUMS - 2] += moments.n * local.cost;
         sums[PATCH_SUMS - 1] += moments.n;
     }

@@ -1,7 +1,7 @@
 // A symmetric 3×3 matrix.
 struct Symmetric {
     vec3 diagonal;
-    vec3 rest; // yz, zx, xy
+    vec3 rest;  // yz, zx, xy
 };
 const Symmetric ZERO_SYMMETRIC = Symmetric(vec3(0.0), vec3(0.0));
 
@@ -15,9 +15,8 @@ Symmetric outer(vec3 a) {
 }
 
 mat3 full(Symmetric s) {
-    return mat3(s.diagonal.x, s.rest.z, s.rest.y,
-                s.rest.z, s.diagonal.y, s.rest.x,
-                s.rest.y, s.rest.x, s.diagonal.z);
+    return mat3(s.diagonal.x, s.rest.z, s.rest.y, s.rest.z, s.diagonal.y, s.rest.x, s.rest.y,
+                s.rest.x, s.diagonal.z);
 }
 
 void add_outer(inout Symmetric sum, float weight, vec3 a) {

@@ -5,10 +5,10 @@ layout(local_size_x = 32, local_size_y = 4) in;
 
 PARAMETERS {
     Vec4s source;
-    Vec4s target; // may be the source
+    Vec4s target;  // may be the source
     Vec4s means;
     ivec3 nodes;
-    float diffusion; // the share of the way that every node goes
+    float diffusion;  // the share of the way that every node goes
 };
 
 // The smoothing sets in at the first of these Jacobian determinants, and is complete at the second.
