@@ -62,6 +62,14 @@ def colin27(dimensions: int = 3) -> Scan:
     return Scan(voxels, centred(voxels.shape, [1] * dimensions))
 
 
+def faded(scan: Scan) -> Scan:
+    """Fading to zero where its box cuts it, as sampling a knife edge would move that edge."""
+    voxels = scan.voxels
+    for index, size in zip(np.indices(voxels.shape, sparse=True), voxels.shape, strict=True):
+        voxels = voxels * np.minimum(np.minimum(index + 1, size - index) / 8, 1).astype(np.float32)
+    return scan.like(voxels)
+
+
 def centred(shape: Sequence[int], spacing: Sequence[float]) -> Array:
     """The matrix of a grid around the origin, whose last axis is x."""
     matrix = np.eye(len(shape) + 1)
@@ -95,11 +103,9 @@ def smooth_warp(dimensions: int, millimetres: float, seed: int) -> Motion:
 
 def moved_head(shape: Sequence[int], motion: Motion, seed: int = 0) -> Pair:
     """Colin27 twice on a grid that spans 256 x 256 x 192 mm, each time with its own noise."""
-    source = colin27(len(shape))
+    source = faded(colin27(len(shape)))
     matrix = centred(shape, list(np.divide([192, 256, 256][-len(shape) :], shape)))
-    moving = sampled(source, shape, matrix, lambda points: points)
-    # From the same voxels, as sampling the head's sharp cut at the neck twice would move that edge.
-    fixed = sampled(moving, shape, matrix, motion)
+    fixed, moving = (sampled(source, shape, matrix, m) for m in (motion, lambda points: points))
     points = points_in(fixed, HEAD)
     return Pair(noisy(fixed, NOISE, seed), noisy(moving, NOISE, seed + 1), points, motion(points))
 

@@ -75,5 +75,11 @@ fn field_step(options: &Options, spacing: f64, level: usize) -> Step {
     };
     let (cell_side, least_iterations, most_iterations) = levels[level.min(levels.len() - 1)];
     let kind = Kind::Field(Plan { solver, spacing, cell_side, least_iterations });
-    Step { kind, metric: options.metric(), most_iterations }
+    // Blur breaks the link between two contrasts that mutual information learns, and a field that
+    // is free to follow a wrong link confirms it.
+    let metric = match options.metric() {
+        Metric::MutualInformation if level > 0 => Metric::LocalCorrelation,
+        metric => metric,
+    };
+    Step { kind, metric, most_iterations }
 }

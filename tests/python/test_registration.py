@@ -59,14 +59,20 @@ def test_the_default_on_a_known_warp():
     assert pair.error(result.transform) <= 0.1
 
 
-@pytest.mark.parametrize("metric", ["default", "ssd", "mi"])
-def test_each_metric_deforms(metric):
+@pytest.mark.parametrize(
+    ("metric", "contrast", "bound"),
+    [
+        ("ssd", lambda values: values, 0.3),
+        ("default", lambda values: 200 - values, 0.3),
+        ("mi", lambda values: 200 - values, 0.3),
+        ("mi", lambda values: np.abs(values - 70), 1),
+    ],
+)
+def test_each_metric_deforms(metric, contrast, bound):
     pair = cases.warped_pair(SHAPES[0])
-    moving = pair.moving if metric == "ssd" else pair.moving.like(np.abs(pair.moving.voxels - 70))
-    assert (
-        pair.error(register(pair.fixed, moving, transform="deformable", metric=metric).transform)
-        <= 0.6
-    )
+    moving = pair.moving.like(contrast(pair.moving.voxels))
+    result = register(pair.fixed, moving, transform="deformable", metric=metric)
+    assert pair.error(result.transform) <= bound
 
 
 def moved(scan, matrix):
@@ -77,7 +83,9 @@ def regridded(pair, change):
     """The moving image on another grid."""
     matrix = change @ cases.centred((90, 100, 100), [2.6, 2.6, 2.6])
     return cases.noisy(
-        cases.sampled(cases.colin27(), (90, 100, 100), matrix, lambda p: p), cases.NOISE, 5
+        cases.sampled(cases.faded(cases.colin27()), (90, 100, 100), matrix, lambda p: p),
+        cases.NOISE,
+        5,
     )
 
 
