@@ -69,7 +69,7 @@ fn field_step(options: &Options, spacing: f64, level: usize) -> Step {
     // next, and at the rest. Within a subject the field is smooth, so large cells suffice once the
     // coarse levels have caught the motion.
     let (solver, levels) = match (options.method, options.preset) {
-        (Method::GradientFlow, _) => (Solver::Flow, [(4, 15, 40), (4, 50, 100), (2, 20, 100)]),
+        (Method::GradientFlow, _) => (Solver::Flow, [(4, 15, 40), (4, 100, 200), (4, 60, 300)]),
         (_, Preset::SameSubject) => (Solver::Elastic, [(4, 10, 25), (4, 20, 40), (2, 15, 40)]),
         (_, Preset::InterSubject) => (Solver::Fluid, [(2, 5, 15), (2, 12, 30), (2, 8, 30)]),
     };
