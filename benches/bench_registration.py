@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Callable
@@ -197,4 +198,5 @@ def run(table: Table) -> None:
     for shape in shapes:
         _known_motion(table, "Known smooth warp", cases.warped_pair(shape), "deformable")
     if scans.SEGMENTATIONS.exists():
-        _two_people(table, 1, 2)
+        for a, b in itertools.permutations((1, 2, 3), 2) if table.is_large else [(1, 2)]:
+            _two_people(table, a, b)

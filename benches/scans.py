@@ -84,7 +84,9 @@ def pack(folder: Path) -> None:
         shutil.copyfile(SEGMENTATIONS, folder / "segmentation/cases.json")
         cases = segmentation_cases().values()
         names += [f"segmentation/{case[part]}" for case in cases for part in ("image", "truth")]
-        names += [f"registration/nirep/na0{i}{end}.nii.gz" for i in (1, 2) for end in ("", "_seg")]
+        names += [
+            f"registration/nirep/na0{i}{end}.nii.gz" for i in (1, 2, 3) for end in ("", "_seg")
+        ]
     for name in names:
         scan = load(name)
         np.savez_compressed(
