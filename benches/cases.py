@@ -65,8 +65,9 @@ def colin27(dimensions: int = 3) -> Scan:
 def faded(scan: Scan) -> Scan:
     """Fading to zero where its box cuts it, as sampling a knife edge would move that edge."""
     voxels = scan.voxels
-    for index, size in zip(np.indices(voxels.shape, sparse=True), voxels.shape, strict=True):
-        voxels = voxels * np.minimum(np.minimum(index + 1, size - index) / 8, 1).astype(np.float32)
+    for axis, size in enumerate(voxels.shape):
+        ramp = np.minimum(np.arange(1, size + 1, dtype=np.float32) / 8, 1)
+        voxels = voxels * np.minimum(ramp, ramp[::-1]).reshape(-1, *[1] * (voxels.ndim - 1 - axis))
     return scan.like(voxels)
 
 
