@@ -193,11 +193,8 @@ impl FieldLevel {
         iterations: u32,
         descent: &dyn Descent,
     ) -> Result<()> {
-        for _ in 0..iterations {
-            stream.when(self.state.member(offset_of!(FieldState, running)), |stream| {
-                descent.record_iteration(self, stream)
-            })?;
-        }
+        let running = self.state.member(offset_of!(FieldState, running));
+        stream.repeat(iterations, running, |stream| descent.record_iteration(self, stream))?;
         self.seen = stream.get(&self.state)?;
         Ok(())
     }
