@@ -105,38 +105,13 @@ def scanner_files(name):
 def test_cg_sense_agrees_with_bart(command, name):
     trajectory, data = scanner_files(name)
     size = [int(side) for side in SCANS[name].split(",")][::-1]
+    recon = ["recon", trajectory, data, "--size", SCANS[name]]
     if name == "radial3d_lung":
         write_cfl("maps", np.ones(size))
     else:
-        command(
-            "recon",
-            trajectory,
-            data,
-            "--size",
-            SCANS[name],
-            "--method",
-            "gridding",
-            "--save-maps",
-            "maps",
-            "-o",
-            "x",
-        )
+        command(*recon, "--method", "gridding", "--save-maps", "maps", "-o", "x")
     write_cfl("ones", np.ones((*read_cfl(trajectory).shape[:2], 1)))
-    command(
-        "recon",
-        trajectory,
-        data,
-        "--size",
-        SCANS[name],
-        "--maps",
-        "maps",
-        "--weights",
-        "ones",
-        "--iterations",
-        10,
-        "-o",
-        "ours",
-    )
+    command(*recon, "--maps", "maps", "--weights", "ones", "--iterations", 10, "-o", "ours")
     subprocess.run(
         ["bart", "pics", "-w", "1", "-i", "10", "-t", trajectory, data, "maps", "theirs"],
         check=True,
