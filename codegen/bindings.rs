@@ -21,7 +21,14 @@ impl Bindings {
         spirv_files: [Option<String>; 2],
         interface: Interface,
     ) {
-        let Interface { group_size, constants, parameters, structs } = interface;
+        let Interface {
+            group_size,
+            size_constant,
+            reads_group_count,
+            constants,
+            parameters,
+            structs,
+        } = interface;
         for (name, members) in structs {
             let known = self.structs.get(&name);
             assert!(known.is_none_or(|known| *known == members), "two structs are named {name}");
@@ -36,19 +43,23 @@ impl Bindings {
         let constants = each(&constants, |Field { name, position, .. }| {
             format!("({position}, u32::from(self.{name})), ")
         });
+        let size_constant = size_constant.map(|(id, axis)| format!("({id}, {})", group_size[axis]));
+        let constants = constants + &size_constant.unwrap_or_default();
+        let (group_size, divisible) = (group_size.join(", "), !reads_group_count);
         let writes = each(&parameters, |Field { name, ty, position, .. }| {
             let method = if ty == POINTER { "pointer" } else { "value" };
             format!("block.{method}({position}, &self.{name});\n")
         });
         *self.modules.entry(module.to_owned()).or_default() += &format!(
             "pub struct {ty}<'a> {{\n{fields}}}
-            #[allow(clippy::useless_conversion)]
+            #[allow(clippy::useless_conversion, unused_variables)]
             impl Kernel for {ty}<'_> {{
                 const NAME: &'static str = \"{module}/{name}\";
                 const SPIRV: &'static [&'static [u8]] = &[{spirv}];
-                const GROUP_SIZE: [u32; 3] = {group_size:?};
+                const DIVISIBLE: bool = {divisible};
                 const BLOCK_SIZE: usize = {size};
-                fn constants(&self) -> Vec<(u32, u32)> {{ vec![{constants}] }}
+                fn group_size(lanes: u32) -> [u32; 3] {{ [{group_size}] }}
+                fn constants(&self, lanes: u32) -> Vec<(u32, u32)> {{ vec![{constants}] }}
                 fn encode(&self, block: &mut Block) {{\n{writes}}}
             }}\n"
         );

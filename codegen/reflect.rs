@@ -1,11 +1,15 @@
 //! Reads a compute shader's interface from its SPIR-V.
 
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{Decoration, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 /// What the host must know to dispatch a shader.
 pub struct Interface {
-    pub group_size: [u32; 3],
+    /// In Rust's notation, where `lanes` is the number of invocations that the device likes.
+    pub group_size: [String; 3],
+    /// The constant through which the shader learns a size that depends on `lanes`, and its axis.
+    pub size_constant: Option<(u32, usize)>,
+    pub reads_group_count: bool,
     /// Specialisation constants; `position` is the constant's id.
     pub constants: Vec<Field>,
     /// The members of the uniform block.
@@ -26,6 +30,8 @@ pub struct Field {
 }
 
 pub const POINTER: &str = "Ptr<'a>";
+/// The ids in `LINE_GROUP` and `TILE_GROUP`, for x and for y.
+const SIZE_CONSTANTS: [u32; 2] = [100, 101];
 
 pub fn interface(spirv: &[u32]) -> Interface {
     let module = rspirv::dr::load_words(spirv).unwrap();
@@ -33,22 +39,29 @@ pub fn interface(spirv: &[u32]) -> Interface {
 
     let mut modes = module.execution_modes.iter().map(|mode| &mode.operands[1..]);
     let size = modes.find(|mode| mode[0] == ExecutionMode::LocalSize.into()).unwrap();
-    let group_size = [1, 2, 3].map(|i| size[i].unwrap_literal_bit32());
+    let mut group_size = [1, 2, 3].map(|i| size[i].unwrap_literal_bit32().to_string());
+    let group_count = Operand::from(BuiltIn::NumWorkgroups);
+    let reads_group_count = module.annotations.iter().any(|it| it.operands.contains(&group_count));
 
-    let (mut constants, mut parameters) = (Vec::new(), Vec::new());
+    let (mut constants, mut parameters, mut size_constant) = (Vec::new(), Vec::new(), None);
     for global in &module.types_global_values {
         let (Some(id), Some(ty)) = (global.result_id, global.result_type) else { continue };
         let key = [Operand::IdRef(id), Decoration::SpecId.into()];
-        if let Some(position) = lookup(&module.annotations, &key) {
+        let position = lookup(&module.annotations, &key).map(Operand::unwrap_literal_bit32);
+        if let Some(axis) = SIZE_CONSTANTS.iter().position(|&id| Some(id) == position) {
+            group_size[axis] = ["lanes".into(), format!("lanes / {}", group_size[0])][axis].clone();
+            size_constant = Some((SIZE_CONSTANTS[axis], axis));
+        } else if let Some(position) = position {
             let (name, (ty, size)) = (reader.name(id).to_lowercase(), reader.rust_type(ty));
             // Constants count things. GLSL has them as `int` only to index with them.
             let ty = ty.replace("i32", "u32");
-            constants.push(Field { name, ty, position: position.unwrap_literal_bit32(), size });
+            constants.push(Field { name, ty, position, size });
         } else if global.operands.first() == Some(&StorageClass::Uniform.into()) {
             parameters = reader.members(reader.definition(ty).operands[1].unwrap_id_ref());
         }
     }
-    Interface { group_size, constants, parameters, structs: reader.structs }
+    let structs = reader.structs;
+    Interface { group_size, size_constant, reads_group_count, constants, parameters, structs }
 }
 
 /// The operand that follows `key` in the instruction that starts with it.

@@ -87,10 +87,12 @@ typedef struct voxkiln_device_options {
 typedef struct voxkiln_kernel_time {
   // The shader's name, or the kind of transfer.
   char name[64];
-  // How often it was recorded.
+  // How often it ran.
   uint64_t calls;
   // The sum over all calls.
   double seconds;
+  // The least that those calls read and wrote, in bytes; 0 where that is not counted.
+  uint64_t bytes;
 } voxkiln_kernel_time;
 
 // A grid of voxels in the world. Any world frame works, RAS or LPS, if the images of one call
@@ -168,8 +170,8 @@ typedef struct voxkiln_reconstruction_options {
   double regularisation;
 } voxkiln_reconstruction_options;
 
-// Hears an estimate from 0 to 1 of how much is done, on the calling thread, about ten times a
-// second. It returns 0 to go on, and anything else to cancel.
+// Hears an estimate from 0 to 1 of how much is done, on the calling thread, ten to twenty times
+// a second. It returns 0 to go on, and anything else to cancel.
 typedef int32_t (*voxkiln_progress_callback)(void *user, double fraction);
 
 // How far to run a job, and who hears of it.
@@ -551,6 +553,15 @@ voxkiln_status voxkiln_device_take_profile(const struct voxkiln_device *device,
                                            uint64_t capacity,
                                            uint64_t *count);
 
+// How many submissions the device has had since the last call, and the longest one's seconds.
+voxkiln_status voxkiln_device_take_submissions(const struct voxkiln_device *device,
+                                               uint64_t *count,
+                                               double *longest);
+
+// Times copies between two buffers of 256 MiB, and counts the bytes both read and written.
+voxkiln_status voxkiln_device_measure_bandwidth(const struct voxkiln_device *device,
+                                                double *bytes_per_second);
+
 // Copies an image to the device. `voxels` points to the one at index (0, 0, 0). `strides` are the
 // bytes from one voxel to the next along i, j and k, and may be negative; null means packed, with
 // i fastest.
@@ -651,7 +662,7 @@ voxkiln_status voxkiln_nufft_normal(struct voxkiln_nufft *nufft,
 voxkiln_status voxkiln_reconstruction_options_init(struct voxkiln_reconstruction_options *options,
                                                    size_t size);
 
-// Prepares `kspace`, which has the samples of one coil after another. `options` may be null.
+// Copies `kspace`, which has the samples of one coil after another. `options` may be null.
 //
 // The misfit is weighted by the root of the density compensation, or by the operator's weights if
 // it has any. Without coil maps, those of several coils are estimated from the centre of k-space.
@@ -663,7 +674,7 @@ voxkiln_status voxkiln_reconstruction_create(const struct voxkiln_nufft *nufft,
 // Frees a context. Null is ignored.
 void voxkiln_reconstruction_destroy(struct voxkiln_reconstruction *reconstruction);
 
-// Runs on. `finished` says whether any step is left. It and `options` may be null.
+// Runs on, after making the weights and the maps. `finished` says whether any step is left. It and `options` may be null.
 voxkiln_status voxkiln_reconstruction_run(struct voxkiln_reconstruction *reconstruction,
                                           const struct voxkiln_run_options *options,
                                           int32_t *finished);

@@ -29,6 +29,16 @@ pub enum Error {
     Internal(String),
 }
 
+impl Error {
+    /// Names the argument that is wrong, if one is.
+    pub(crate) fn about(self, argument: &str) -> Self {
+        match self {
+            Self::Argument(message) => Self::Argument(format!("{argument}: {message}")),
+            other => other,
+        }
+    }
+}
+
 /// The result of a call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 

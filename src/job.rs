@@ -1,21 +1,27 @@
-//! Runs iterative jobs in submissions of bounded time, with progress and cancel between them.
+//! Runs iterative jobs in batches of steps, with progress and cancel between the submissions.
 
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use crate::gpu::{Device, SUBMISSION_SECONDS, Stream};
 use crate::{Error, Result};
 
-/// Windows resets a GPU that stays busy for 2 s, and the viewer draws on the same GPU.
-const SUBMISSION_TIME: Duration = Duration::from_millis(100);
-/// The most by which one submission's steps exceed the last one's, as their cost may be rising.
+/// The most by which one batch's steps exceed the last one's, as their cost may be rising.
 const GROWTH: u32 = 4;
 
-/// An iteration that lives on the device.
+/// An iteration that lives on the device. `record` and `collect` take turns on one stream.
 pub trait Job {
-    /// Takes up to `steps` steps in one submission, and returns how many it took.
-    fn advance(&mut self, steps: u32) -> Result<u32>;
+    /// The device that it is on.
+    fn device(&self) -> &Device;
 
-    /// The most steps for the next submission. Steps past the end are skipped on the device, but each
+    /// Records up to `steps` steps, or some of the work that comes before the first.
+    fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()>;
+
+    /// Finishes the stream, learns what came of the steps, and returns how many were taken. After
+    /// [`Error::NoResult`] the job is still whole.
+    fn collect(&mut self, stream: &mut Stream) -> Result<u32>;
+
+    /// The most steps for the next batch. Steps past the end are skipped on the device, but each
     /// still takes time to record.
     fn longest_batch(&self) -> u32;
 
@@ -24,31 +30,110 @@ pub trait Job {
 
     /// An estimate of the share of the work that is done, from 0 to 1.
     fn fraction(&self) -> f64;
+}
 
-    /// Runs to the end or for `max_steps` steps. `progress` hears of every submission.
-    fn run(
+/// A job, which may have been left in the middle of a step.
+pub struct Runner<J> {
+    job: J,
+    state: State,
+}
+
+enum State {
+    Settled,
+    /// With the rest of the batch.
+    Cancelled(Box<Stream>),
+    /// A batch has failed, which leaves the job half changed.
+    Broken(Error),
+}
+
+impl<J: Job> Runner<J> {
+    /// Takes over a job.
+    pub fn new(job: J) -> Self {
+        Self { job, state: State::Settled }
+    }
+
+    /// Runs to the end or for `max_steps` steps, and returns whether the job has finished.
+    /// `progress` hears of every submission.
+    pub fn run(
         &mut self,
         max_steps: Option<u32>,
         progress: &mut dyn FnMut(f64) -> ControlFlow<()>,
-    ) -> Result<()> {
-        let mut left = max_steps;
-        let mut batch = 1;
-        while !self.finished() && left != Some(0) {
-            let asked = batch.min(left.unwrap_or(u32::MAX));
-            let start = Instant::now();
-            let taken = self.advance(asked)?;
-            let fitting = SUBMISSION_TIME.div_duration_f64(start.elapsed()) * f64::from(asked);
-            batch = (fitting as u32).clamp(1, self.longest_batch().min(asked * GROWTH));
-            left = left.map(|left| left - taken);
-            if progress(if self.finished() { 1.0 } else { self.fraction() }).is_break() {
+    ) -> Result<bool> {
+        let (mut left, mut batch) = (max_steps, 1);
+        while !(matches!(self.state, State::Settled) && (self.job.finished() || left == Some(0))) {
+            let (asked, start) = (batch.min(left.unwrap_or(u32::MAX)), Instant::now());
+            let taken = self.advance(asked, progress)?;
+            let fitting = SUBMISSION_SECONDS / start.elapsed().as_secs_f64() * f64::from(asked);
+            batch = (fitting as u32).clamp(1, self.job.longest_batch().min(asked * GROWTH));
+            left = left.map(|left| left.saturating_sub(taken));
+            if progress(if self.job.finished() { 1.0 } else { self.job.fraction() }).is_break() {
                 return Err(Error::Cancelled);
             }
         }
-        Ok(())
+        Ok(self.job.finished())
     }
 
     /// Runs to the end.
-    fn complete(&mut self) -> Result<()> {
-        self.run(None, &mut |_| ControlFlow::Continue(()))
+    pub fn complete(&mut self) -> Result<&mut J> {
+        self.run(None, &mut |_| ControlFlow::Continue(()))?;
+        Ok(&mut self.job)
+    }
+
+    /// The job as it is, which may be in the middle of a step.
+    pub fn job(&self) -> &J {
+        &self.job
+    }
+
+    /// The job between two steps. One that was cancelled is first taken to its end.
+    pub fn settled(&mut self) -> Result<&mut J> {
+        if !matches!(self.state, State::Settled) {
+            self.advance(0, &mut |_| ControlFlow::Continue(()))?;
+        }
+        Ok(&mut self.job)
+    }
+
+    /// The job, for a new start. If it cannot be settled, `forget` drops what it has half changed.
+    pub fn restarted(&mut self, forget: impl FnOnce(&mut J)) -> &mut J {
+        if self.settled().is_err() {
+            forget(&mut self.job);
+            self.state = State::Settled;
+        }
+        &mut self.job
+    }
+
+    /// Runs the rest of a cancelled batch, or else a new one.
+    fn advance(
+        &mut self,
+        steps: u32,
+        progress: &mut dyn FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<u32> {
+        // This stays if the batch panics.
+        let unwound = State::Broken(Error::Internal("an earlier call failed in mid-step".into()));
+        let mut batch = |before| {
+            let mut stream = match before {
+                State::Broken(error) => return Err(error),
+                State::Cancelled(stream) => *stream,
+                State::Settled => {
+                    let mut stream = self.job.device().stream()?;
+                    self.job.record(&mut stream, steps)?;
+                    stream
+                }
+            };
+            while !stream.is_short() {
+                stream.submit()?;
+                if progress(self.job.fraction()).is_break() {
+                    return Ok(Err(stream));
+                }
+            }
+            self.job.collect(&mut stream).map(Ok)
+        };
+        let result;
+        (self.state, result) = match batch(std::mem::replace(&mut self.state, unwound)) {
+            Ok(Ok(taken)) => (State::Settled, Ok(taken)),
+            Ok(Err(stream)) => (State::Cancelled(stream.into()), Err(Error::Cancelled)),
+            Err(error @ Error::NoResult(_)) => (State::Settled, Err(error)),
+            Err(error) => (State::Broken(error.clone()), Err(error)),
+        };
+        result
     }
 }

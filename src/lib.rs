@@ -14,4 +14,4 @@ pub mod segmentation;
 mod shaders;
 
 pub use error::{Error, Result};
-pub use job::Job;
+pub use job::{Job, Runner};

@@ -28,11 +28,16 @@ ARRAY(Floats, float, 4);
 ARRAY(Vec2s, vec2, 8);
 ARRAY(Vec4s, vec4, 16);
 
+// Workgroups for kernels that take any size, which the device then chooses: a line, and a tile.
+#define LINE_GROUP layout(local_size_x_id = 100) in
+#define TILE_GROUP layout(local_size_x = 32, local_size_y_id = 101) in
+
 // A long dispatch is folded into rows, so these can run past the count that was asked for.
-#define group_index() (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+#define group_index() (gl_WorkGroupID.y * 1024 + gl_WorkGroupID.x)
 #define linear_index() (group_index() * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
 
 // Shares `count` elements among a row of workgroups. Each takes one stretch, for its cache's sake.
+// A kernel that reads gl_NumWorkGroups, as this does, is never cut to shorten a submission.
 #define FOR_EACH(i, count)                                                              \
     for (uint total_count = uint(count), lanes = gl_WorkGroupSize.x,                    \
               stretch = ((total_count - 1) / (gl_NumWorkGroups.x * lanes) + 1) * lanes, \

@@ -1,6 +1,6 @@
 // Replaces points with their displacements. An invocation owns one.
 #include "image/mapping.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec4s points;

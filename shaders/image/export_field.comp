@@ -1,6 +1,6 @@
 // Packs a field's vectors as three floats along the world's axes. An invocation owns one node.
 #include "common/affine.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec4s field;

@@ -1,7 +1,7 @@
 // One level of a Gaussian pyramid: filters some axes with the binomial 1 3 3 1, and keeps every
 // second voxel. Missing voxels are left out. An invocation owns a few slices of one column.
 #include "common/missing.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 layout(constant_id = 0) const bool HALVE_X = true;
 layout(constant_id = 1) const bool HALVE_Y = true;
 layout(constant_id = 2) const bool HALVE_Z = true;

@@ -1,7 +1,7 @@
 // For each node y of a new field, solves x + u(x) = A⁻¹y by Newton's method, and stores x − A⁻¹y.
 // An invocation owns one node.
 #include "image/mapping.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s field;

@@ -1,6 +1,6 @@
 // The determinant of a transform's Jacobian. An invocation owns one voxel of the result.
 #include "image/mapping.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s field;

@@ -1,6 +1,6 @@
 // The magnitudes of complex values. An invocation owns one.
 #include "common/complex.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec2s values;

@@ -1,7 +1,7 @@
 // The finest level of a pyramid: floats near 0 to 1, or MISSING. An invocation owns one voxel.
 #include "common/missing.glsl"
 #include "image/masked.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Uints voxels;

@@ -2,7 +2,7 @@
 // value in w. A masked one has a negative index. An invocation owns one.
 #include "common/random.glsl"
 #include "image/masked.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Uints voxels;

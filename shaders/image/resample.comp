@@ -1,6 +1,6 @@
 // Samples the moving image through a transform. An invocation owns one voxel of the result.
 #include "image/mapping.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 layout(constant_id = 1) const uint VOXEL_TYPE = F32;
 // A value of Rust's Interpolation. NEAREST and LABEL keep the voxel type, and need a cleared
 // result.

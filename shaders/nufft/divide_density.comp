@@ -1,6 +1,6 @@
 // One of Pipe and Menon's steps: divides each sample's area by the density around it, and resets
 // the value that is spread to 1. An invocation owns one sample.
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Floats areas;

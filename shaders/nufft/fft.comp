@@ -28,6 +28,7 @@ PARAMETERS {
     ivec4 stride;    // of the grids: along a line, between lines, between planes, between grids
     int kept;
     int lines;
+    int planes;
     int summed;       // the grids that a workgroup sums into one image
     uint accumulate;  // whether that sum starts from what the image holds
     vec2 roots[3][LARGEST_RADIX];
@@ -66,7 +67,7 @@ struct Line {
 };
 
 Line line_at(int line, int grid) {
-    int plane = int(gl_WorkGroupID.y), planes = int(gl_NumWorkGroups.y);
+    int plane = int(gl_WorkGroupID.y);
     int first = kept * (line + lines * plane), in_batch = first + grid * kept * lines * planes;
     int cell = line * stride.y + plane * stride.z;
     Line result = Line(cell, cell + grid * stride.w, WITH_MAPS ? first : in_batch, in_batch, 1.0,

@@ -1,5 +1,5 @@
 // Finds where each bin starts among the sorted samples. An invocation owns one bin.
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Uvec2s pairs;

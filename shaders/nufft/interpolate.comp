@@ -2,7 +2,7 @@
 // invocation owns one sample, for CHANNELS grids that share the weights.
 #include "common/pairs.glsl"
 #include "nufft/samples.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 layout(constant_id = 3) const int CHANNELS = 1;
 layout(constant_id = 4) const bool WEIGHTED = false;
 

@@ -2,7 +2,7 @@
 // after it, the sorted samples. An invocation owns one sample.
 #include "nufft/samples.glsl"
 #include "nufft/bricks.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 layout(constant_id = 3) const bool SORTED = false;
 
 // The least index of a sample with each fault.

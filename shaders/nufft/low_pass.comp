@@ -1,7 +1,7 @@
 // Multiplies sample weights by a Hann window on the centre of k-space. An invocation owns one
 // sorted sample.
 #include "nufft/samples.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Uvec2s xy;

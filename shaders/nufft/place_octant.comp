@@ -1,6 +1,6 @@
 // Copies an octant of the point-spread function into its grid. Those with x > 0 count twice, for
 // the mirror images that taking the spectrum's real part supplies. An invocation owns one voxel.
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec2s octant;

@@ -1,5 +1,5 @@
 // The real parts of complex values. An invocation owns one.
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec2s values;

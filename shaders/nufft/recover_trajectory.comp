@@ -1,6 +1,6 @@
 // The trajectory again, in cycles per pixel. An invocation owns one sorted sample.
 #include "nufft/samples.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Uvec2s xy;

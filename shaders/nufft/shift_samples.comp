@@ -1,7 +1,7 @@
 // The samples whose adjoint is the point-spread function around `shift`. An invocation owns one
 // sorted sample.
 #include "nufft/samples.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 layout(constant_id = 2) const bool WEIGHTED = false;
 
 PARAMETERS {

@@ -1,6 +1,6 @@
 // The next search direction. An invocation owns one voxel.
 #include "reconstruction/cg.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec2s residual;

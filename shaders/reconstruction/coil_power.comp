@@ -1,6 +1,6 @@
 // Divides by the coils' power: the maps by its root, or else the image by all of it. An invocation
 // owns one voxel.
-layout(local_size_x = 128) in;
+LINE_GROUP;
 layout(constant_id = 0) const bool OF_MAPS = true;
 
 PARAMETERS {

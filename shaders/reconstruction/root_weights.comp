@@ -1,5 +1,5 @@
 // The operator's weights: the square roots of the samples' areas. An invocation owns one sample.
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Floats areas;

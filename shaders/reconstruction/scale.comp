@@ -1,5 +1,5 @@
 // Multiplies floats by a factor and, as pairs, by weights that repeat. An invocation owns one.
-layout(local_size_x = 128) in;
+LINE_GROUP;
 layout(constant_id = 0) const bool WEIGHTED = false;
 
 PARAMETERS {

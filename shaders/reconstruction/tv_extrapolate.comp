@@ -1,6 +1,6 @@
 // Completes 2v − v_prev. An invocation owns one sample.
 #include "reconstruction/tv.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec2s z;

@@ -1,7 +1,7 @@
 // Moves the dual along the prediction's gradient, and projects it onto a ball of radius μ. An
 // invocation owns one voxel.
 #include "reconstruction/tv.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 layout(constant_id = 0) const int DIMENSIONS = 3;
 
 PARAMETERS {

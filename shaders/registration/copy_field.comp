@@ -1,7 +1,7 @@
 // Samples a field at the nodes of another, which may be the same or finer. An invocation owns one.
 #include "common/affine.glsl"
 #include "common/field.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 layout(constant_id = 1) const bool SAME_NODES = true;
 
 PARAMETERS {

@@ -1,7 +1,7 @@
 // Nesterov's momentum: carries the field on along its last change. The Hessian is too large for
 // motion along an edge, which would otherwise creep. An invocation owns one node.
 #include "registration/field_state.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec4s field;

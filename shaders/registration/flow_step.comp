@@ -1,6 +1,6 @@
 // The explicit Euler step. An invocation owns one node.
 #include "registration/field_state.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 
 PARAMETERS {
     Vec4s field;

@@ -1,7 +1,7 @@
 // Composes the field with a small step v: u(x) becomes v(x) + u(x + v(x)). An invocation owns one
 // node.
 #include "registration/cells.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s field;

@@ -2,7 +2,7 @@
 // edges move as fast as strong ones. An invocation owns one cell.
 #include "registration/cells.glsl"
 #include "registration/field_state.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s field;

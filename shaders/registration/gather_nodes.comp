@@ -2,7 +2,7 @@
 #include "registration/cells.glsl"
 #include "registration/metric.glsl"
 #include "registration/moments.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s moments;

@@ -1,7 +1,7 @@
 // Samples the fixed image where the deformable stages look. An invocation owns one voxel.
 #include "common/missing.glsl"
 #include "registration/cells.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Uints image;

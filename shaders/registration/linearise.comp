@@ -4,7 +4,7 @@
 #include "registration/cells.glsl"
 #include "registration/symmetric.glsl"
 #include "registration/stiffness.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s field;

@@ -1,7 +1,7 @@
 // Stores each cell's mean vector, and in w the least Jacobian determinant at its corners, relative
 // to the linear part. An invocation owns one cell.
 #include "registration/cells.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s field;

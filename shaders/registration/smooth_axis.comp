@@ -1,5 +1,5 @@
 // The Gaussian smoother B along one axis, with zeros past the edge. An invocation owns one node.
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s source;

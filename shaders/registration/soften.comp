@@ -1,7 +1,7 @@
 // Blurs an image over each voxel's neighbours, leaving out missing ones. An invocation owns one
 // voxel.
 #include "common/missing.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Floats source;

@@ -45,9 +45,10 @@ void main() {
 
     UNROLLED(i, PATCH_SUMS) exchange[i][lane] = sums[i];
     barrier();
+    uint group = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
     for (uint i = lane; i < PATCH_SUMS; i += gl_WorkGroupSize.x) {
         float total = 0.0;
         for (uint other = 0; other < gl_WorkGroupSize.x; ++other) total += exchange[i][other];
-        result.at[group_index() * PATCH_SUMS + i] = floatBitsToUint(total);
+        result.at[group * PATCH_SUMS + i] = floatBitsToUint(total);
     }
 }

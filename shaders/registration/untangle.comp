@@ -1,7 +1,7 @@
 // Moves each node towards the mean of the cells around it: a little everywhere, and all the way
 // where a cell is about to fold. An invocation owns one node.
 #include "registration/cells.glsl"
-layout(local_size_x = 32, local_size_y = 4) in;
+TILE_GROUP;
 
 PARAMETERS {
     Vec4s source;

@@ -1,7 +1,7 @@
 // Writes a box of the mask as bytes, or of the field as floats. An invocation owns one 32-bit word
 // of the result.
 #include "segmentation/field.glsl"
-layout(local_size_x = 128) in;
+LINE_GROUP;
 layout(constant_id = 1) const bool AS_MASK = true;
 
 PARAMETERS {

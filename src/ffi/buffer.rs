@@ -2,27 +2,38 @@
 
 use std::mem::MaybeUninit;
 
+use parking_lot::Mutex;
+
 use super::arguments::{array, array_mut, put, put_handle, required};
 use super::device::voxkiln_device;
 use super::status::{boundary, destroy, voxkiln_status};
-use crate::Result;
 use crate::error::require;
 use crate::gpu::{Buffer, Device};
 use crate::nufft::Complex;
+use crate::{Error, Result};
 
 /// Sums of larger values could overflow in a transform.
-const LARGEST_VALUE: f32 = 1e25;
+pub(super) const LARGEST_VALUE: f32 = 1e25;
 
 /// An array of 32-bit floats on a device. A complex value is two of them, the real part first.
 /// Threads may share it while none writes to it.
 pub struct voxkiln_buffer {
     pub(super) device: Device,
     floats: Buffer<f32>,
+    /// No value has a greater magnitude, though all may have much smaller ones.
+    pub(super) bound: Mutex<f64>,
 }
 
 impl voxkiln_buffer {
     pub(super) fn new<T: bytemuck::Pod>(device: &Device, buffer: Buffer<T>) -> Self {
-        Self { device: device.clone(), floats: buffer.cast() }
+        Self { device: device.clone(), floats: buffer.cast(), bound: Mutex::new(f64::INFINITY) }
+    }
+
+    /// The greatest magnitude of any value.
+    pub(super) fn measured(&self) -> Result<f64> {
+        let greatest = self.device.stream()?.greatest(&self.floats)?.unwrap_or(f64::INFINITY);
+        *self.bound.lock() = greatest;
+        Ok(greatest)
     }
 
     /// An argument that must be on `device`.
@@ -47,17 +58,22 @@ impl voxkiln_buffer {
     }
 
     fn write(&self, values: &[f32]) -> Result<()> {
-        let fits = |value: &f32| value.abs() <= LARGEST_VALUE;
-        // The first test has no early exit, so that it is vectorised.
-        if !values.iter().fold(true, |all, value| all & fits(value)) {
-            let index = values.iter().position(|value| !fits(value)).expect("one was found");
-            require!(
-                false,
+        // As integers, magnitudes keep their order and NaN comes last. That is vectorised.
+        let magnitude = |value: &f32| value.abs().to_bits() as i32;
+        let (greatest, limit) =
+            (values.iter().map(magnitude).fold(0, i32::max), magnitude(&LARGEST_VALUE));
+        if greatest > limit {
+            let index = values.iter().position(|value| magnitude(value) > limit).expect("one is");
+            return Err(Error::Argument(format!(
                 "values[{index}] is {:e}, which is not finite or larger than {LARGEST_VALUE:e}",
                 values[index]
-            );
+            )));
         }
-        self.device.write(&self.floats, values)
+        let mut bound = self.bound.lock();
+        *bound = f64::INFINITY;
+        self.device.write(&self.floats, values)?;
+        *bound = f32::from_bits(greatest as u32).into();
+        Ok(())
     }
 }
 
@@ -74,10 +90,8 @@ pub unsafe extern "C" fn voxkiln_buffer_create(
         put_handle(buffer, "buffer", || {
             let device = &required(device, "device")?.0;
             require!(count > 0, "count is zero: there are no values");
-            let buffer = voxkiln_buffer::new(
-                device,
-                device.buffer::<f32>(count.try_into().unwrap_or(usize::MAX))?,
-            );
+            let floats = device.buffer::<f32>(count.try_into().unwrap_or(usize::MAX));
+            let buffer = voxkiln_buffer::new(device, floats.map_err(|error| error.about("count"))?);
             if values.is_null() {
                 device.run(|stream| stream.fill(&buffer.floats, 0))?;
             } else {

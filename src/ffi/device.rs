@@ -83,10 +83,12 @@ impl Options for voxkiln_device_options {
 pub struct voxkiln_kernel_time {
     /// The shader's name, or the kind of transfer.
     pub name: [c_char; 64],
-    /// How often it was recorded.
+    /// How often it ran.
     pub calls: u64,
     /// The sum over all calls.
     pub seconds: f64,
+    /// The least that those calls read and wrote, in bytes; 0 where that is not counted.
+    pub bytes: u64,
 }
 
 /// Counts the devices that can be used. They are listed best first: GPUs, then software. Without
@@ -193,8 +195,35 @@ pub unsafe extern "C" fn voxkiln_device_take_profile(
             name: fixed_text(time.name),
             calls: time.calls,
             seconds: time.seconds,
+            bytes: time.bytes,
         });
         // SAFETY: the host gives the length of its array.
         unsafe { put_list(&times.collect::<Vec<_>>(), kernels, capacity, count) }
     })
+}
+
+/// How many submissions the device has had since the last call, and the longest one's seconds.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_device_take_submissions(
+    device: Option<&voxkiln_device>,
+    count: Option<&mut MaybeUninit<u64>>,
+    longest: Option<&mut MaybeUninit<f64>>,
+) -> voxkiln_status {
+    boundary(|| {
+        let (count, longest) = (required(count, "count")?, required(longest, "longest")?);
+        let submissions = required(device, "device")?.0.take_submissions();
+        count.write(submissions.count);
+        longest.write(submissions.longest.as_secs_f64());
+        Ok(())
+    })
+}
+
+/// Times copies between two buffers of 256 MiB, and counts the bytes both read and written.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_device_measure_bandwidth(
+    device: Option<&voxkiln_device>,
+    bytes_per_second: Option<&mut MaybeUninit<f64>>,
+) -> voxkiln_status {
+    let measure = || required(device, "device")?.0.measure_bandwidth();
+    boundary(|| put(bytes_per_second, "bytes_per_second", measure))
 }

@@ -8,25 +8,36 @@ use super::arguments::{
     Context, Options, choice, init_options, lock, put, put_handle, put_struct, read_options,
     required,
 };
-use super::buffer::voxkiln_buffer;
+use super::buffer::{LARGEST_VALUE, voxkiln_buffer};
 use super::status::{boundary, destroy, voxkiln_status};
 use crate::Result;
 use crate::error::require;
 use crate::gpu::Buffer;
 use crate::nufft::{self, Complex, Convention, Nufft, Units};
 
+/// No transform's sums exceed its terms by more than this, so those of `LARGEST_VALUE` still fit.
+const MOST_GROWTH: f64 = 1e12;
+/// The most that the forward half of the normal operator adds to that: about the root of the voxels.
+const FORWARD_GROWTH: f64 = 1e5;
+
 /// The operator `y[m] = w[m] Σ S[n] x[n] exp(sign 2πi k[m]·(n - ⌊N/2⌋)/N) / √ΠN`, with `k` in cycles
 /// per field of view, and optional weights `w` and coil maps `S`. It has one user at a time.
 ///
 /// Images are complex with x fastest, one frame after another. Samples are complex too: all of one
 /// coil, then the next coil, then the next frame. Without maps, coils are just more frames.
-pub struct voxkiln_nufft(Mutex<Nufft>);
+pub struct voxkiln_nufft(Mutex<Plan>);
+
+pub(super) struct Plan {
+    pub operator: Nufft,
+    /// The greatest weight and the greatest value of a map, but at least 1.
+    gains: [f64; 2],
+}
 
 impl Context for voxkiln_nufft {
     const NAME: &'static str = "nufft";
-    type Inner = Nufft;
+    type Inner = Plan;
 
-    fn inner(&self) -> &Mutex<Nufft> {
+    fn inner(&self) -> &Mutex<Plan> {
         &self.0
     }
 }
@@ -151,11 +162,8 @@ pub unsafe extern "C" fn voxkiln_nufft_create(
             let (trajectory, options) =
                 (required(trajectory, "trajectory")?, unsafe { checked(options) }?);
             let device = &trajectory.device;
-            Ok(voxkiln_nufft(Mutex::new(Nufft::new(
-                device,
-                &options,
-                &trajectory.reals("trajectory", device)?,
-            )?)))
+            let operator = Nufft::new(device, &options, &trajectory.reals("trajectory", device)?)?;
+            Ok(voxkiln_nufft(Mutex::new(Plan { operator, gains: [1.0; 2] })))
         })
     })
 }
@@ -175,7 +183,7 @@ pub unsafe extern "C" fn voxkiln_nufft_get_info(
 ) -> voxkiln_status {
     let describe = || {
         // SAFETY: the host's handle is alive.
-        let nufft = unsafe { lock(nufft) }?;
+        let nufft = &unsafe { lock(nufft) }?.operator;
         let (grid, taps) = (nufft.shape().grid.map(u64::from), nufft.shape().taps.into());
         Ok(voxkiln_nufft_info {
             grid,
@@ -196,9 +204,9 @@ pub unsafe extern "C" fn voxkiln_nufft_set_trajectory(
 ) -> voxkiln_status {
     boundary(|| {
         // SAFETY: the host's handle is alive.
-        let mut nufft = unsafe { lock(nufft) }?;
+        let Plan { operator: nufft, gains } = &mut *unsafe { lock(nufft) }?;
         let trajectory = required(trajectory, "trajectory")?.reals("trajectory", nufft.device())?;
-        nufft.set_trajectory(&trajectory)
+        nufft.set_trajectory(&trajectory).map(|()| gains[0] = 1.0)
     })
 }
 
@@ -210,10 +218,11 @@ pub unsafe extern "C" fn voxkiln_nufft_set_weights(
 ) -> voxkiln_status {
     boundary(|| {
         // SAFETY: the host's handle is alive.
-        let mut nufft = unsafe { lock(nufft) }?;
+        let Plan { operator: nufft, gains } = &mut *unsafe { lock(nufft) }?;
+        let gain = gain_of(weights)?;
         let weights =
             weights.map(|weights| weights.reals("weights", nufft.device())).transpose()?;
-        nufft.set_weights(weights.as_ref())
+        nufft.set_weights(weights.as_ref()).map(|()| gains[0] = gain)
     })
 }
 
@@ -225,9 +234,10 @@ pub unsafe extern "C" fn voxkiln_nufft_set_coil_maps(
 ) -> voxkiln_status {
     boundary(|| {
         // SAFETY: the host's handle is alive.
-        let mut nufft = unsafe { lock(nufft) }?;
+        let Plan { operator: nufft, gains } = &mut *unsafe { lock(nufft) }?;
+        let gain = gain_of(maps)?;
         let maps = maps.map(|maps| maps.complex("maps", nufft.device())).transpose()?;
-        nufft.set_coil_maps(maps.as_ref())
+        nufft.set_coil_maps(maps.as_ref()).map(|()| gains[1] = gain)
     })
 }
 
@@ -241,27 +251,44 @@ pub unsafe extern "C" fn voxkiln_nufft_compensate_density(
     boundary(|| {
         put_handle(weights, "weights", || {
             // SAFETY: the host's handle is alive.
-            let nufft = unsafe { lock(nufft) }?;
+            let nufft = &unsafe { lock(nufft) }?.operator;
             nufft.density_compensation().map(|weights| voxkiln_buffer::new(nufft.device(), weights))
         })
     })
 }
 
+fn gain_of(factors: Option<&voxkiln_buffer>) -> Result<f64> {
+    factors.map_or(Ok(1.0), |factors| Ok(factors.measured()?.max(1.0)))
+}
+
+/// Applies an operator that is made of `passes` transforms, unless its sums could overflow.
+///
 /// # Safety
 /// The handles are null or alive.
 unsafe fn apply(
     operator: fn(&mut Nufft, &Buffer<Complex>, &Buffer<Complex>) -> Result<()>,
+    passes: i32,
     nufft: *mut voxkiln_nufft,
-    operands: [(*const voxkiln_buffer, &str); 2],
+    [(from, input), (to, output)]: [(*const voxkiln_buffer, &str); 2],
 ) -> voxkiln_status {
     boundary(|| {
         // SAFETY: the caller vouches for the handles.
-        let mut nufft = unsafe { lock(nufft) }?;
-        let [from, to] = operands.map(|(buffer, name)| {
-            // SAFETY: likewise.
-            required(unsafe { buffer.as_ref() }, name)?.complex(name, nufft.device())
-        });
-        operator(&mut nufft, &from?, &to?)
+        let (mut plan, from, to) = unsafe { (lock(nufft)?, from.as_ref(), to.as_ref()) };
+        let (from, to, device) =
+            (required(from, input)?, required(to, output)?, plan.operator.device());
+        let operands = (from.complex(input, device)?, to.complex(output, device)?);
+
+        let gain = (plan.gains[0] * plan.gains[1]).powi(passes) * FORWARD_GROWTH.powi(passes - 1);
+        let (limit, known) = (f64::from(LARGEST_VALUE) / gain, *from.bound.lock());
+        let greatest = if known > limit { from.measured()? } else { known }.max(1.0);
+        require!(
+            greatest <= limit,
+            "{input}: with the weights and the maps, the values are too large for 32-bit floats"
+        );
+        *to.bound.lock() = f64::INFINITY;
+        operator(&mut plan.operator, &operands.0, &operands.1)?;
+        *to.bound.lock() = greatest * gain * MOST_GROWTH;
+        Ok(())
     })
 }
 
@@ -273,7 +300,7 @@ pub unsafe extern "C" fn voxkiln_nufft_forward(
     samples: *mut voxkiln_buffer,
 ) -> voxkiln_status {
     // SAFETY: the host's handles are alive.
-    unsafe { apply(Nufft::forward, nufft, [(images, "images"), (samples, "samples")]) }
+    unsafe { apply(Nufft::forward, 1, nufft, [(images, "images"), (samples, "samples")]) }
 }
 
 /// Sets `images` to the adjoint transform of `samples`. The same input gives the same bits.
@@ -284,7 +311,7 @@ pub unsafe extern "C" fn voxkiln_nufft_adjoint(
     images: *mut voxkiln_buffer,
 ) -> voxkiln_status {
     // SAFETY: the host's handles are alive.
-    unsafe { apply(Nufft::adjoint, nufft, [(samples, "samples"), (images, "images")]) }
+    unsafe { apply(Nufft::adjoint, 1, nufft, [(samples, "samples"), (images, "images")]) }
 }
 
 /// Sets `results` to the adjoint of the forward transform of `images`. Where Toeplitz embedding is
@@ -296,5 +323,5 @@ pub unsafe extern "C" fn voxkiln_nufft_normal(
     results: *mut voxkiln_buffer,
 ) -> voxkiln_status {
     // SAFETY: the host's handles are alive.
-    unsafe { apply(Nufft::normal, nufft, [(images, "images"), (results, "results")]) }
+    unsafe { apply(Nufft::normal, 2, nufft, [(images, "images"), (results, "results")]) }
 }

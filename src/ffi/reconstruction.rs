@@ -12,20 +12,20 @@ use super::buffer::voxkiln_buffer;
 use super::nufft::voxkiln_nufft;
 use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, destroy, voxkiln_status};
-use crate::Result;
 use crate::gpu::Buffer;
 use crate::nufft::Complex;
 use crate::reconstruction::{self, Method, Reconstruction};
+use crate::{Job, Result, Runner};
 
 /// One image on its way out of k-space. It has one user at a time, and does not depend on the
 /// NUFFT context that it was made from.
-pub struct voxkiln_reconstruction(Mutex<Reconstruction>);
+pub struct voxkiln_reconstruction(Mutex<Runner<Reconstruction>>);
 
 impl Context for voxkiln_reconstruction {
     const NAME: &'static str = "reconstruction";
-    type Inner = Reconstruction;
+    type Inner = Runner<Reconstruction>;
 
-    fn inner(&self) -> &Mutex<Reconstruction> {
+    fn inner(&self) -> &Mutex<Runner<Reconstruction>> {
         &self.0
     }
 }
@@ -110,7 +110,7 @@ pub unsafe extern "C" fn voxkiln_reconstruction_options_init(
     boundary(|| unsafe { init_options(options, size) })
 }
 
-/// Prepares `kspace`, which has the samples of one coil after another. `options` may be null.
+/// Copies `kspace`, which has the samples of one coil after another. `options` may be null.
 ///
 /// The misfit is weighted by the root of the density compensation, or by the operator's weights if
 /// it has any. Without coil maps, those of several coils are estimated from the centre of k-space.
@@ -124,9 +124,10 @@ pub unsafe extern "C" fn voxkiln_reconstruction_create(
     boundary(|| {
         put_handle(reconstruction, "reconstruction", || {
             // SAFETY: the host's handle is alive, and its options are valid.
-            let (nufft, options) = unsafe { (lock(nufft)?, read_options(options)?.checked()?) };
-            let kspace = required(kspace, "kspace")?.complex("kspace", nufft.device())?;
-            Ok(voxkiln_reconstruction(Mutex::new(Reconstruction::new(&nufft, &kspace, &options)?)))
+            let (plan, options) = unsafe { (lock(nufft)?, read_options(options)?.checked()?) };
+            let kspace = required(kspace, "kspace")?.complex("kspace", plan.operator.device())?;
+            let job = Reconstruction::new(&plan.operator, &kspace, &options)?;
+            Ok(voxkiln_reconstruction(Mutex::new(Runner::new(job))))
         })
     })
 }
@@ -139,7 +140,7 @@ pub extern "C" fn voxkiln_reconstruction_destroy(
     destroy(reconstruction);
 }
 
-/// Runs on. `finished` says whether any step is left. It and `options` may be null.
+/// Runs on, after making the weights and the maps. `finished` says whether any step is left. It and `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_reconstruction_run(
     reconstruction: *mut voxkiln_reconstruction,
@@ -157,8 +158,9 @@ unsafe fn copy_out(
     part: fn(&Reconstruction) -> Result<Buffer<Complex>>,
 ) -> Result<voxkiln_buffer> {
     // SAFETY: the caller vouches for the handle.
-    let reconstruction = unsafe { lock(reconstruction) }?;
-    Ok(voxkiln_buffer::new(reconstruction.device(), part(&reconstruction)?))
+    let mut runner = unsafe { lock(reconstruction) }?;
+    let reconstruction = runner.settled()?;
+    Ok(voxkiln_buffer::new(reconstruction.device(), part(reconstruction)?))
 }
 
 /// Makes a buffer of the complex image so far, on the scale of the forward transform.
@@ -195,7 +197,7 @@ pub unsafe extern "C" fn voxkiln_reconstruction_get_report(
     let describe = || {
         // SAFETY: the host's handle is alive.
         let reconstruction::Report { iterations, converged, noise } =
-            unsafe { lock(reconstruction) }?.report();
+            unsafe { lock(reconstruction) }?.settled()?.report();
         Ok(voxkiln_reconstruction_report {
             noise: noise.unwrap_or(0.0),
             iterations,

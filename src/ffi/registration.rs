@@ -13,7 +13,7 @@ use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, destroy, voxkiln_status};
 use super::transform::voxkiln_transform;
 use crate::registration::{self, Method, Metric, Model, Preset, Reference, Registration};
-use crate::{Error, Result};
+use crate::{Error, Result, Runner};
 
 /// A fixed image that is prepared for registration, and the moving image on its way onto it. It has
 /// one user at a time.
@@ -21,11 +21,11 @@ pub struct voxkiln_registration(Mutex<Pair>);
 
 pub(super) struct Pair {
     reference: Reference,
-    current: Option<Registration>,
+    current: Option<Runner<Registration>>,
 }
 
 impl Pair {
-    fn started(&mut self) -> Result<&mut Registration> {
+    fn started(&mut self) -> Result<&mut Runner<Registration>> {
         self.current.as_mut().ok_or(Error::State("call voxkiln_registration_start first".into()))
     }
 }
@@ -206,11 +206,11 @@ pub unsafe extern "C" fn voxkiln_registration_start(
         // SAFETY: the host's handle is alive, and its matrix has 16 numbers.
         let (mut pair, initial) =
             unsafe { (lock(registration)?, optional_matrix(initial, "initial")?) };
-        pair.current = Some(pair.reference.start(
+        pair.current = Some(Runner::new(pair.reference.start(
             &required(moving, "moving")?.0,
             mask.map(|mask| &mask.0),
             initial,
-        )?);
+        )?));
         Ok(())
     })
 }
@@ -226,9 +226,10 @@ pub unsafe extern "C" fn voxkiln_registration_run(
     boundary(|| {
         // SAFETY: the host's handle is alive.
         let mut pair = unsafe { lock(registration) }?;
-        pair.started()?.require_sound()?;
+        let runner = pair.started()?;
+        runner.job().require_sound()?;
         // SAFETY: the host's options are valid.
-        unsafe { run(pair.started()?, options, finished) }
+        unsafe { run(runner, options, finished) }
     })
 }
 
@@ -241,7 +242,7 @@ pub unsafe extern "C" fn voxkiln_registration_get_transform(
     boundary(|| {
         put_handle(transform, "transform", || {
             // SAFETY: the host's handle is alive.
-            unsafe { lock(registration) }?.started()?.transform().map(voxkiln_transform)
+            unsafe { lock(registration) }?.started()?.settled()?.transform().map(voxkiln_transform)
         })
     })
 }
@@ -255,7 +256,7 @@ pub unsafe extern "C" fn voxkiln_registration_get_report(
 ) -> voxkiln_status {
     let measure = || {
         // SAFETY: the host's handle is alive.
-        let report = unsafe { lock(registration) }?.started()?.report()?;
+        let report = unsafe { lock(registration) }?.started()?.settled()?.report()?;
         let registration::Report {
             metric_before,
             metric_after,

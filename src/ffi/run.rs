@@ -7,10 +7,10 @@ use libc::c_void;
 
 use super::arguments::{Options, init_options, read_options, unless_zero};
 use super::status::{boundary, voxkiln_status};
-use crate::{Job, Result};
+use crate::{Job, Result, Runner};
 
-/// Hears an estimate from 0 to 1 of how much is done, on the calling thread, about ten times a
-/// second. It returns 0 to go on, and anything else to cancel.
+/// Hears an estimate from 0 to 1 of how much is done, on the calling thread, ten to twenty times
+/// a second. It returns 0 to go on, and anything else to cancel.
 pub type voxkiln_progress_callback =
     Option<unsafe extern "C" fn(user: *mut c_void, fraction: f64) -> i32>;
 
@@ -47,19 +47,20 @@ pub unsafe extern "C" fn voxkiln_run_options_init(
 /// # Safety
 /// `options` is null or valid, and so is its callback.
 pub(super) unsafe fn run(
-    job: &mut impl Job,
+    runner: &mut Runner<impl Job>,
     options: *const voxkiln_run_options,
     finished: Option<&mut MaybeUninit<i32>>,
 ) -> Result<()> {
     // SAFETY: the caller vouches for the options.
     let voxkiln_run_options { max_steps, progress, user, .. } = unsafe { read_options(options) }?;
-    job.run(unless_zero(max_steps.try_into().unwrap_or(u32::MAX)), &mut |fraction| {
-        // SAFETY: the caller vouches for the callback.
-        let cancels = progress.is_some_and(|progress| unsafe { progress(user, fraction) } != 0);
-        if cancels { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
+    let is_over =
+        runner.run(unless_zero(max_steps.try_into().unwrap_or(u32::MAX)), &mut |fraction| {
+            // SAFETY: the caller vouches for the callback.
+            let cancels = progress.is_some_and(|progress| unsafe { progress(user, fraction) } != 0);
+            if cancels { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
     if let Some(finished) = finished {
-        finished.write(job.finished().into());
+        finished.write(is_over.into());
     }
     Ok(())
 }

@@ -13,16 +13,16 @@ use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, destroy, voxkiln_status};
 use crate::error::require;
 use crate::segmentation::{Bounds, MAX_SEEDS, Method, Request, Seed, Segmentation, Speed};
-use crate::{Error, Result};
+use crate::{Error, Result, Runner};
 
 /// An image on a device that can be segmented again and again. It has one user at a time.
-pub struct voxkiln_segmentation(Mutex<Segmentation>);
+pub struct voxkiln_segmentation(Mutex<Runner<Segmentation>>);
 
 impl Context for voxkiln_segmentation {
     const NAME: &'static str = "segmentation";
-    type Inner = Segmentation;
+    type Inner = Runner<Segmentation>;
 
-    fn inner(&self) -> &Mutex<Segmentation> {
+    fn inner(&self) -> &Mutex<Runner<Segmentation>> {
         &self.0
     }
 }
@@ -215,8 +215,11 @@ pub extern "C" fn voxkiln_segmentation_create(
     image: Option<&voxkiln_image>,
     segmentation: Option<&mut MaybeUninit<*mut voxkiln_segmentation>>,
 ) -> voxkiln_status {
-    let create =
-        || Ok(voxkiln_segmentation(Mutex::new(Segmentation::new(&required(image, "image")?.0)?)));
+    let create = || {
+        Ok(voxkiln_segmentation(Mutex::new(Runner::new(Segmentation::new(
+            &required(image, "image")?.0,
+        )?))))
+    };
     boundary(|| put_handle(segmentation, "segmentation", create))
 }
 
@@ -242,8 +245,9 @@ pub unsafe extern "C" fn voxkiln_segmentation_start(
         );
         // SAFETY: the host's handles are alive, its options valid, and it gives its array's length.
         unsafe {
-            lock(segmentation)?
-                .start(&read_options(options)?.request(array(seeds, count, "seeds")?)?)
+            let mut runner = lock(segmentation)?;
+            let request = read_options(options)?.request(array(seeds, count, "seeds")?)?;
+            runner.restarted(Segmentation::forget).start(&request)
         }
     })
 }
@@ -259,7 +263,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_run(
     boundary(|| {
         // SAFETY: the host's handle is alive.
         let mut segmentation = unsafe { lock(segmentation) }?;
-        if !segmentation.is_started() {
+        if !segmentation.job().is_started() {
             return Err(Error::State("call voxkiln_segmentation_start first".into()));
         }
         // SAFETY: the host's options are valid.
@@ -273,7 +277,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_reset(
     segmentation: *mut voxkiln_segmentation,
 ) -> voxkiln_status {
     // SAFETY: the host's handle is alive.
-    boundary(|| unsafe { lock(segmentation) }?.reset())
+    boundary(|| unsafe { lock(segmentation) }?.restarted(Segmentation::forget).reset())
 }
 
 /// Makes an image of the mask so far: `VOXKILN_UINT8`, 1 inside and 0 outside. `part` is a box of
@@ -287,7 +291,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_mask(
     boundary(|| {
         put_handle(mask, "mask", || {
             // SAFETY: the host's handle is alive.
-            unsafe { lock(segmentation) }?.mask(part.map(Into::into)).map(voxkiln_image)
+            unsafe { lock(segmentation) }?.settled()?.mask(part.map(Into::into)).map(voxkiln_image)
         })
     })
 }
@@ -303,7 +307,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_field(
     boundary(|| {
         put_handle(field, "field", || {
             // SAFETY: the host's handle is alive.
-            unsafe { lock(segmentation) }?.field(part.map(Into::into)).map(voxkiln_image)
+            unsafe { lock(segmentation) }?.settled()?.field(part.map(Into::into)).map(voxkiln_image)
         })
     })
 }
@@ -317,7 +321,9 @@ pub unsafe extern "C" fn voxkiln_segmentation_take_changes(
 ) -> voxkiln_status {
     boundary(|| {
         // SAFETY: the host's handle is alive.
-        put(changes, "changes", || Ok(unsafe { lock(segmentation) }?.take_changes()?.into()))
+        put(changes, "changes", || {
+            Ok(unsafe { lock(segmentation) }?.settled()?.take_changes()?.into())
+        })
     })
 }
 
@@ -330,7 +336,8 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_report(
 ) -> voxkiln_status {
     let measure = || {
         // SAFETY: the host's handle is alive.
-        let segmentation = unsafe { lock(segmentation) }?;
+        let mut runner = unsafe { lock(segmentation) }?;
+        let segmentation = runner.settled()?;
         let (report, history) = (segmentation.report()?, segmentation.history());
         Ok(voxkiln_segmentation_report {
             steps: history.len() as u64,
@@ -357,7 +364,9 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_history(
     count: Option<&mut MaybeUninit<u64>>,
 ) -> voxkiln_status {
     // SAFETY: the host's handle is alive, and it gives the length of its array.
-    boundary(|| unsafe { put_list(lock(segmentation)?.history(), active, capacity, count) })
+    boundary(|| unsafe {
+        put_list(lock(segmentation)?.settled()?.history(), active, capacity, count)
+    })
 }
 
 /// Likewise, the places in the array of seeds of those that came to nothing.
@@ -369,5 +378,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_failed_seeds(
     count: Option<&mut MaybeUninit<u64>>,
 ) -> voxkiln_status {
     // SAFETY: the host's handle is alive, and it gives the length of its array.
-    boundary(|| unsafe { put_list(lock(segmentation)?.failed_seeds(), seeds, capacity, count) })
+    boundary(|| unsafe {
+        put_list(lock(segmentation)?.settled()?.failed_seeds(), seeds, capacity, count)
+    })
 }

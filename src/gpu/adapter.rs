@@ -3,12 +3,18 @@
 use ash::vk;
 
 use super::instance::{INSTALL_DRIVER, Instance};
+use crate::error::require;
 use crate::{Error, Result};
 
 /// Bytes of shared memory that a workgroup may use on every device that we accept.
 const SHARED_MEMORY: u32 = 32 * 1024;
 /// Drivers compute an offset from a device address in 32 bits.
 const LARGEST_OFFSET: u64 = u32::MAX as u64;
+/// The invocations in a workgroup of a kernel that takes any number: four warps or two wavefronts,
+/// which every device allows. Fewer than the least would need too many workgroups.
+const LANES: u32 = 128;
+const LANES_ON_CPU: u32 = 128;
+const FEWEST_LANES: u32 = 64;
 
 /// What a device is. Better kinds come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,8 +56,13 @@ pub(super) struct Adapter {
     pub queue_family: u32,
     pub largest_buffer: u64,
     pub has_int64: bool,
+    /// Whether the host may reach the device's buffers directly, where their memory allows it.
+    pub shares_memory: bool,
+    /// The invocations in a workgroup of a kernel that takes any number.
+    pub lanes: u32,
+    most_lanes: u32,
     /// Nanoseconds in a timestamp's tick.
-    pub timestamp_period: f64,
+    timestamp_period: f64,
     pub timestamp_bits: u32,
 }
 
@@ -68,12 +79,32 @@ impl Adapter {
         // "4090" is part of a name, but "1" must not find a 1 in one.
         let index =
             index.or_else(|| adapters.iter().position(named).filter(|_| selector.len() != 1));
-        index.map(|index| adapters.swap_remove(index)).ok_or_else(|| {
+        let chosen = index.map(|index| adapters.swap_remove(index)).ok_or_else(|| {
             let names =
                 adapters.iter().map(|Self { info, .. }| format!("{}: {}", info.index, info.name));
             let names = names.collect::<Vec<_>>().join("; ");
             Error::NoDevice(format!("no device matches \"{selector}\"; the devices are {names}"))
-        })
+        });
+        chosen?.tuned()
+    }
+
+    /// The time from one timestamp to a later one.
+    pub fn seconds_between(&self, start: u64, end: u64) -> f64 {
+        let ticks = end.wrapping_sub(start) & (u64::MAX >> (64 - self.timestamp_bits));
+        ticks as f64 * self.timestamp_period * 1e-9
+    }
+
+    /// With the workgroup size in `VOXKILN_WORKGROUP`, which lets a benchmark sweep it.
+    fn tuned(mut self) -> Result<Self> {
+        if let Ok(text) = std::env::var("VOXKILN_WORKGROUP") {
+            let most = self.most_lanes;
+            self.lanes = text.parse().unwrap_or(0);
+            require!(
+                self.lanes.is_power_of_two() && (FEWEST_LANES..=most).contains(&self.lanes),
+                "VOXKILN_WORKGROUP: \"{text}\" is not a power of two from {FEWEST_LANES} to {most}"
+            );
+        }
+        Ok(self)
     }
 
     fn usable(instance: &Instance) -> Result<Vec<Self>> {
@@ -154,6 +185,10 @@ impl Adapter {
             raw,
             queue_family: family as u32,
             has_int64,
+            shares_memory: kind != DeviceKind::Discrete,
+            lanes: if kind == DeviceKind::Software { LANES_ON_CPU } else { LANES },
+            most_lanes: limits.max_compute_work_group_size[0]
+                .min(limits.max_compute_work_group_invocations),
             largest_buffer: allocation.max_memory_allocation_size.min(LARGEST_OFFSET),
             timestamp_period: limits.timestamp_period.into(),
             timestamp_bits: families[family].timestamp_valid_bits,

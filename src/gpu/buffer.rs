@@ -43,6 +43,10 @@ impl<T: Pod> Buffer<T> {
         self.len == 0
     }
 
+    pub(crate) fn bytes(&self) -> u64 {
+        (self.len * size_of::<T>()) as u64
+    }
+
     /// The same bytes as elements of another type.
     pub fn cast<U: Pod>(&self) -> Buffer<U> {
         let len = self.len * size_of::<T>() / size_of::<U>();

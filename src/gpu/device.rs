@@ -7,11 +7,13 @@ use ash::{khr::portability_subset, vk};
 use parking_lot::Mutex;
 
 use super::adapter::{Adapter, DeviceInfo};
-use super::commands::Commands;
+use super::backlog::Backlog;
 use super::instance::{Instance, offers};
 use super::memory::{Heap, MemoryUsage};
+use super::pace::Pace;
 use super::pipelines::Pipelines;
-use super::profile::{KernelTime, Profile};
+use super::profile::Profile;
+use crate::error::require;
 use crate::{Error, Result};
 
 /// How to make a [`Device`].
@@ -32,10 +34,11 @@ pub struct DeviceOptions {
 pub struct Device(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
-    /// Command buffers that no stream is using.
-    pub idle: Mutex<Vec<Commands>>,
+    /// Those that no stream is using.
+    pub idle: Mutex<Vec<Backlog>>,
     pub pipelines: Pipelines,
-    pub profile: Option<Profile>,
+    pub pace: Pace,
+    pub profile: Profile,
     pub heap: Arc<Heap>,
     pub core: Arc<Core>,
 }
@@ -46,11 +49,17 @@ impl Device {
         let instance = Instance::new(options.validate)?;
         let mut adapter = Adapter::choose(&instance, options.selector.as_deref())?;
         adapter.has_int64 &= !options.baseline;
-        log::info!("using {} ({})", adapter.info.name, adapter.info.driver);
-        let profile = options.profile.then(|| Profile::new(&adapter)).transpose()?;
+        adapter.shares_memory &= !options.baseline;
+        let DeviceInfo { name, driver, kind, .. } = &adapter.info;
+        log::info!("using {name} ({driver})");
+        require!(
+            !options.profile || adapter.timestamp_bits > 0,
+            "profile: {name} has no timestamps"
+        );
+        let (pace, profile) = (Pace::new(*kind), Profile::new(options.profile));
         let core = Arc::new(Core::new(instance, adapter)?);
         let (pipelines, heap) = (Pipelines::new(&core)?, Heap::new(&core)?);
-        Ok(Self(Arc::new(Shared { idle: Mutex::default(), pipelines, profile, heap, core })))
+        Ok(Self(Arc::new(Shared { idle: Mutex::default(), pipelines, pace, profile, heap, core })))
     }
 
     /// Which device this is.
@@ -61,11 +70,6 @@ impl Device {
     /// The bytes in this device's buffers. The peak starts again from the present with each call.
     pub fn take_memory_usage(&self) -> MemoryUsage {
         self.0.heap.take_usage()
-    }
-
-    /// The time in each kernel since the last call, longest first; `None` without profiling.
-    pub fn take_profile(&self) -> Option<Vec<KernelTime>> {
-        self.0.profile.as_ref().map(Profile::take)
     }
 }
 
@@ -118,23 +122,36 @@ impl Core {
     /// # Safety
     /// `commands` is executable, all that it refers to is alive, and `fence` is not in use.
     pub unsafe fn execute(&self, commands: vk::CommandBuffer, fence: vk::Fence) -> Result<()> {
-        if self.lost.load(Ordering::Relaxed) {
-            return Err(Error::DeviceLost);
-        }
+        self.check()?;
         let commands = [commands];
         let submits = [vk::SubmitInfo::default().command_buffers(&commands)];
         // SAFETY: the caller vouches for the arguments, and the lock guards the queue.
-        let submitted = unsafe {
+        unsafe {
             self.raw.reset_fences(&[fence])?;
-            self.raw.queue_submit(*self.queue.lock(), &submits, fence)
-        };
-        // SAFETY: the fence was just submitted.
-        let wait = |()| unsafe { self.raw.wait_for_fences(&[fence], true, u64::MAX) };
-        // After a failed wait nobody knows what the device is doing, which is as good as lost.
-        let result = submitted.map(wait).and_then(|r| r.or(Err(vk::Result::ERROR_DEVICE_LOST)));
+            self.watch(self.raw.queue_submit(*self.queue.lock(), &submits, fence))?;
+            if self.raw.wait_for_fences(&[fence], true, u64::MAX).is_err() {
+                // The commands' buffers are about to be freed. Whatever this wait says, nobody
+                // knows what the device has done, which is as good as lost.
+                let _ = self.raw.queue_wait_idle(*self.queue.lock());
+                self.lost.store(true, Ordering::Relaxed);
+            }
+        }
+        self.check()
+    }
+
+    /// Fails once the device is lost, or the validation layer has said anything.
+    pub fn check(&self) -> Result<()> {
+        if self.lost.load(Ordering::Relaxed) {
+            Err(Error::DeviceLost)
+        } else {
+            self.instance.check()
+        }
+    }
+
+    /// Passes on the result of a call that may tell of the device's loss, which then sticks.
+    pub fn watch(&self, result: ash::prelude::VkResult<()>) -> Result<()> {
         self.lost.fetch_or(result == Err(vk::Result::ERROR_DEVICE_LOST), Ordering::Relaxed);
-        result?;
-        self.instance.check()
+        Ok(result?)
     }
 }
 

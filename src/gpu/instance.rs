@@ -62,6 +62,7 @@ impl Instance {
                  (Debian and Ubuntu: vulkan-validationlayers)"
                     .into(),
             ),
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY => error.into(),
             _ => Error::NoDevice(format!("no Vulkan 1.2 driver ({error:?}); {INSTALL_DRIVER}")),
         })?;
         let mut instance = Self { raw, entry, messenger: None, complaint: Arc::default() };

@@ -12,12 +12,16 @@ pub(crate) trait Kernel {
     const NAME: &'static str;
     /// The code for any device, and perhaps a second one for devices with 64-bit integers.
     const SPIRV: &'static [&'static [u8]];
-    const GROUP_SIZE: [u32; 3];
+    /// Whether its workgroups can be spread over several dispatches: none asks how many there are.
+    const DIVISIBLE: bool;
     /// The size of the uniform block in bytes.
     const BLOCK_SIZE: usize;
 
+    /// Its workgroup, on a device that likes this many invocations in one.
+    fn group_size(lanes: u32) -> [u32; 3];
+
     /// The id and the value of each specialisation constant.
-    fn constants(&self) -> Vec<(u32, u32)>;
+    fn constants(&self, lanes: u32) -> Vec<(u32, u32)>;
 
     fn encode(&self, block: &mut Block);
 }

@@ -1,6 +1,7 @@
 //! Vulkan buffers and the memory behind them.
 
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk;
@@ -133,6 +134,14 @@ impl Memory {
         Ok(memory)
     }
 
+    /// Where the host can reach device memory as quickly as its own, with no staging.
+    pub fn shared(&self) -> Option<NonNull<u8>> {
+        let quick = vk::MemoryPropertyFlags::HOST_COHERENT | vk::MemoryPropertyFlags::HOST_CACHED;
+        let is_quick = self.allocation.memory_properties().contains(quick);
+        let start = self.allocation.mapped_ptr().map(NonNull::cast);
+        start.filter(|_| is_quick && self.heap.core.adapter.shares_memory)
+    }
+
     /// The host's view of memory that is not `GpuOnly`. It is coherent.
     pub fn mapped(&mut self) -> &mut [u8] {
         self.allocation.mapped_slice_mut().expect("host-visible memory is mapped")
@@ -155,5 +164,26 @@ impl Drop for Memory {
         if let Err(error) = self.heap.allocator.lock().free(std::mem::take(&mut self.allocation)) {
             log::error!("device memory was not freed: {error}");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::gpu::{Device, DeviceKind, DeviceOptions};
+    use crate::shaders::nufft::RealPart;
+
+    #[test]
+    fn validation_shows_unwritten_memory_and_a_write_past_a_buffer() {
+        let device = Device::new(&DeviceOptions { validate: true, ..Default::default() }).unwrap();
+        if device.info().kind != DeviceKind::Software {
+            return; // The host cannot see a GPU's own memory.
+        }
+        let (values, parts) =
+            (device.upload(&[[0f32; 2]; 5]).unwrap(), device.buffer::<f32>(4).unwrap());
+        assert!(device.download(&parts).unwrap()[0].is_nan());
+        let kernel = RealPart { values: values.ptr(), parts: parts.ptr(), count: 5 };
+        device.run(|stream| stream.each(5, &kernel)).unwrap();
+        drop(parts);
+        assert!(device.download(&values).unwrap_err().to_string().contains("past a buffer"));
     }
 }

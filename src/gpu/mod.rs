@@ -4,14 +4,17 @@
 //! device address, and reads its parameters from one uniform block.
 
 mod adapter;
+mod backlog;
 mod buffer;
-mod commands;
+mod command;
 mod device;
 mod instance;
 mod kernel;
 mod memory;
+mod pace;
 mod pipelines;
 mod profile;
+mod recorder;
 mod reduce;
 mod scan;
 mod sort;
@@ -24,9 +27,10 @@ pub(crate) use buffer::Ptr;
 pub use device::{Device, DeviceOptions};
 pub(crate) use kernel::{Block, Kernel};
 pub use memory::MemoryUsage;
-pub use profile::KernelTime;
+pub(crate) use pace::SUBMISSION_SECONDS;
+pub use profile::{KernelTime, Submissions};
 pub(crate) use reduce::Partials;
-pub(crate) use stream::Stream;
+pub use stream::Stream;
 
 use ash::vk;
 

@@ -41,7 +41,7 @@ impl Pipelines {
     }
 
     pub fn get<K: Kernel>(&self, kernel: &K) -> Result<vk::Pipeline> {
-        let variant = (K::NAME, kernel.constants());
+        let variant = (K::NAME, kernel.constants(self.core.adapter.lanes));
         let mut made = self.made.lock();
         if let Some(&pipeline) = made.get(&variant) {
             return Ok(pipeline);
@@ -77,6 +77,7 @@ impl Pipelines {
                 .name(c"main")
                 .specialization_info(&specialisation);
             let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+            let info = info.flags(vk::PipelineCreateFlags::DISPATCH_BASE);
             let made = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
             device.destroy_shader_module(module, None);
             Ok(made.map_err(|(_, error)| error)?[0])

@@ -1,54 +1,97 @@
-//! Sums the device's timestamps by kernel.
+//! What a device has spent its time on.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::adapter::Adapter;
+use super::Device;
+use super::command::Command;
 use crate::Result;
-use crate::error::require;
+
+/// The bytes in each buffer of a bandwidth measurement: far more than any cache.
+const COPIED_BYTES: usize = 256 << 20;
+/// It takes the quickest of this many rounds of this many copies.
+const COPY_ROUNDS: usize = 4;
+const COPIES: usize = 4;
 
 /// The time that a device spent in one kernel.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KernelTime {
     /// The shader's path without its ending, or the kind of transfer.
     pub name: &'static str,
-    /// How often it was recorded, skipped dispatches included.
+    /// How often it ran.
     pub calls: u64,
     /// The sum over all calls.
     pub seconds: f64,
+    /// The least that those calls read and wrote, or 0 where that is not counted.
+    pub bytes: u64,
+}
+
+/// A device's submissions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Submissions {
+    /// How many there were.
+    pub count: u64,
+    /// The longest wait for one.
+    pub longest: Duration,
 }
 
 pub(super) struct Profile {
-    seconds_per_tick: f64,
-    valid_bits: u64,
-    kernels: Mutex<HashMap<&'static str, KernelTime>>,
+    /// `None` unless the host asked for it.
+    kernels: Option<Mutex<HashMap<&'static str, KernelTime>>>,
+    submissions: Mutex<Submissions>,
 }
 
 impl Profile {
-    pub fn new(adapter: &Adapter) -> Result<Self> {
-        require!(adapter.timestamp_bits > 0, "profile: {} has no timestamps", adapter.info.name);
-        Ok(Self {
-            seconds_per_tick: adapter.timestamp_period * 1e-9,
-            valid_bits: u64::MAX >> (64 - adapter.timestamp_bits),
-            kernels: Mutex::default(),
-        })
+    pub fn new(times_kernels: bool) -> Self {
+        Self { kernels: times_kernels.then(Mutex::default), submissions: Mutex::default() }
     }
 
-    /// Adds a submission, in which `names[i]` ran between `stamps[i]` and `stamps[i + 1]`.
-    pub fn add(&self, names: &[&'static str], stamps: &[u64]) {
-        let mut kernels = self.kernels.lock();
-        for (&name, span) in names.iter().zip(stamps.windows(2)) {
-            let ticks = span[1].wrapping_sub(span[0]) & self.valid_bits;
-            let kernel = kernels.entry(name).or_insert(KernelTime { name, ..Default::default() });
-            kernel.calls += 1;
-            kernel.seconds += ticks as f64 * self.seconds_per_tick;
-        }
+    pub fn is_on(&self) -> bool {
+        self.kernels.is_some()
     }
 
-    pub fn take(&self) -> Vec<KernelTime> {
-        let mut kernels: Vec<_> = self.kernels.lock().drain().map(|(_, time)| time).collect();
+    /// Adds a piece of a command. The first piece of one that is not skipped counts as the call.
+    pub fn add(&self, &Command { name, bytes, .. }: &Command, is_call: bool, seconds: f64) {
+        let Some(mut kernels) = self.kernels.as_ref().map(Mutex::lock) else { return };
+        let kernel = kernels.entry(name).or_insert(KernelTime { name, ..Default::default() });
+        kernel.calls += u64::from(is_call);
+        kernel.bytes += u64::from(is_call) * bytes;
+        kernel.seconds += seconds;
+    }
+
+    pub fn add_submission(&self, wait: Duration) {
+        let mut all = self.submissions.lock();
+        *all = Submissions { count: all.count + 1, longest: all.longest.max(wait) };
+    }
+}
+
+impl Device {
+    /// The time in each kernel since the last call, longest first; `None` without profiling.
+    pub fn take_profile(&self) -> Option<Vec<KernelTime>> {
+        let kernels = std::mem::take(&mut *self.0.profile.kernels.as_ref()?.lock());
+        let mut kernels: Vec<_> = kernels.into_values().collect();
         kernels.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-        kernels
+        Some(kernels)
+    }
+
+    /// The submissions since the last call.
+    pub fn take_submissions(&self) -> Submissions {
+        std::mem::take(&mut self.0.profile.submissions.lock())
+    }
+
+    /// The bytes read and written in a second by a copy between two large buffers.
+    pub fn measure_bandwidth(&self) -> Result<f64> {
+        let mut stream = self.stream()?;
+        let (source, target) = (stream.zeros::<u8>(COPIED_BYTES)?, stream.zeros(COPIED_BYTES)?);
+        let mut least = Duration::MAX;
+        for _ in 0..COPY_ROUNDS {
+            let start = Instant::now();
+            (0..COPIES).try_for_each(|_| stream.copy(&source, &target))?;
+            stream.finish()?;
+            least = least.min(start.elapsed());
+        }
+        Ok((2 * COPIES * COPIED_BYTES) as f64 / least.as_secs_f64())
     }
 }

@@ -1,7 +1,10 @@
 //! Sums over many elements, in an order that depends on their number alone.
 
+use bytemuck::Pod;
+
 use super::{Buffer, Device, Kernel, Ptr, Stream};
-use crate::Result;
+use crate::shaders::gpu::Greatest;
+use crate::{Error, Result};
 
 /// The workgroup size in `common/reduce.glsl`.
 const GROUP_SIZE: u32 = 128;
@@ -11,6 +14,7 @@ const MAX_GROUPS: u32 = 2048;
 const ELEMENTS_EACH: u32 = 8;
 
 /// One partial result from each workgroup of a kernel that includes `common/reduce.glsl`.
+#[derive(Clone)]
 pub(crate) struct Partials(Buffer<[f32; 4]>);
 
 impl Partials {
@@ -31,13 +35,13 @@ impl Partials {
 
 impl Stream {
     /// Runs a kernel that writes `partials`.
-    pub fn reduce<K: Kernel>(&mut self, partials: &Partials, kernel: &K) -> Result<()> {
-        const { assert!(K::GROUP_SIZE[0] == GROUP_SIZE) };
+    pub(crate) fn reduce<K: Kernel>(&mut self, partials: &Partials, kernel: &K) -> Result<()> {
+        assert_eq!(self.device.group_size::<K>(), [GROUP_SIZE, 1, 1]);
         self.groups(partials.count(), kernel)
     }
 
     /// Finishes, and returns the sums of the first three components and the greatest fourth.
-    pub fn total(&mut self, partials: &Partials) -> Result<[f64; 4]> {
+    pub(crate) fn total(&mut self, partials: &Partials) -> Result<[f64; 4]> {
         let mut total = [0.0, 0.0, 0.0, f64::NEG_INFINITY];
         self.read_rows(&partials.0, 1, |_, partials| {
             for [x, y, z, w] in partials.iter().map(|partial| partial.map(f64::from)) {
@@ -45,5 +49,24 @@ impl Stream {
             }
         })?;
         Ok(total)
+    }
+
+    /// Finishes, and returns the greatest magnitude of any float in `values`, if all are finite.
+    pub(crate) fn greatest<T: Pod>(&mut self, values: &Buffer<T>) -> Result<Option<f64>> {
+        let count = values.cast::<f32>().len() as u32;
+        let partials = Partials::new(&self.device, count)?;
+        self.reduce(
+            &partials,
+            &Greatest { values: values.ptr(), partials: partials.ptr(), count },
+        )?;
+        self.moved(count, 4);
+        let [not_finite, _, _, greatest] = self.total(&partials)?;
+        Ok((not_finite == 0.0).then_some(greatest))
+    }
+
+    /// Finishes, and fails if a result has overflowed.
+    pub(crate) fn require_finite<T: Pod>(&mut self, name: &str, values: &Buffer<T>) -> Result<()> {
+        let overflow = || Error::NoResult(format!("{name} is too large for 32-bit floats"));
+        self.greatest(values)?.map(drop).ok_or_else(overflow)
     }
 }

@@ -9,7 +9,7 @@ const RUN: u32 = 32;
 
 impl Stream {
     /// Replaces each of `count` `uint`s with the sum of those before it.
-    pub fn exclusive_scan(&mut self, values: Ptr, count: u32) -> Result<()> {
+    pub(crate) fn exclusive_scan(&mut self, values: Ptr, count: u32) -> Result<()> {
         let (run, runs) = (RUN, count.div_ceil(RUN));
         let offsets = self.device.buffer::<u32>(runs as usize)?;
         if runs > 1 {

@@ -17,7 +17,7 @@ pub(crate) type Pair = [u32; 2];
 impl Stream {
     /// Sorts the pairs in `buffers[0]` by their keys, which are below `key_end`. `buffers[1]` is
     /// scratch space of the same size, and the two may change places.
-    pub fn sort(&mut self, buffers: &mut [Buffer<Pair>; 2], key_end: u32) -> Result<()> {
+    pub(crate) fn sort(&mut self, buffers: &mut [Buffer<Pair>; 2], key_end: u32) -> Result<()> {
         let count = buffers[0].len() as u32;
         let run = count.div_ceil(MAX_RUNS).max(SHORTEST_RUN);
         let runs = count.div_ceil(run);

@@ -1,32 +1,38 @@
 //! Records kernels in order, and runs them.
 
-use ash::vk;
-
-use super::commands::{Commands, GROUP_COUNTS, MAX_BLOCK, MAX_COMMANDS};
+use super::backlog::{Backlog, MAX_COMMANDS};
+use super::command::{Action, Groups};
 use super::{Device, Kernel, Ptr};
 use crate::Result;
 use crate::shaders::gpu::Gate;
 
-/// The workgroups in a row when a long dispatch is folded into two dimensions. Devices may allow
-/// as few as 65,535.
-const GROUPS_IN_ROW: u32 = 32_768;
+/// Devices may allow no more workgroups than this along an axis.
+const MOST_GROUPS: u32 = 65_535;
+/// A longer dispatch is folded into rows of this many. See `group_index` in `prelude.glsl`.
+const GROUPS_IN_ROW: u32 = 1024;
 
 /// A sequence of kernels and transfers, each of which sees the effects of those before it.
 ///
-/// Nothing is sure to have run until [`Stream::finish`] or a read returns.
-pub(crate) struct Stream {
+/// Nothing is sure to have run until [`Stream::finish`] or a read returns. They run it in
+/// submissions of bounded time, and cut a long kernel into parts for that.
+pub struct Stream {
     /// `None` only while the stream is dropped.
-    commands: Option<Commands>,
+    backlog: Option<Backlog>,
     /// How many [`Stream::when`] sections are open.
     depth: u32,
-    pub device: Device,
+    pub(crate) device: Device,
 }
 
 impl Device {
     pub(crate) fn stream(&self) -> Result<Stream> {
         let idle = self.0.idle.lock().pop();
-        let commands = Some(idle.map_or_else(|| Commands::new(&self.0), Ok)?);
-        Ok(Stream { commands, depth: 0, device: self.clone() })
+        let backlog = Some(idle.map_or_else(|| Backlog::new(&self.0), Ok)?);
+        Ok(Stream { backlog, depth: 0, device: self.clone() })
+    }
+
+    /// The workgroup of a kernel on this device.
+    pub(crate) fn group_size<K: Kernel>(&self) -> [u32; 3] {
+        K::group_size(self.0.core.adapter.lanes)
     }
 
     /// Records on a new stream, and finishes it.
@@ -40,50 +46,78 @@ impl Device {
 
 impl Stream {
     /// Runs `kernel` with at least one invocation for each point of a box of this size.
-    pub fn over<K: Kernel>(&mut self, size: [u32; 3], kernel: &K) -> Result<()> {
-        self.grid(std::array::from_fn(|axis| size[axis].div_ceil(K::GROUP_SIZE[axis])), kernel)
+    pub(crate) fn over<K: Kernel>(&mut self, size: [u32; 3], kernel: &K) -> Result<()> {
+        let group = self.device.group_size::<K>();
+        self.grid(std::array::from_fn(|axis| size[axis].div_ceil(group[axis])), kernel)
     }
 
     /// Runs `kernel` with at least `count` values of `linear_index()`.
-    pub fn each<K: Kernel>(&mut self, count: u32, kernel: &K) -> Result<()> {
-        self.groups(count.div_ceil(K::GROUP_SIZE[0]), kernel)
+    pub(crate) fn each<K: Kernel>(&mut self, count: u32, kernel: &K) -> Result<()> {
+        self.groups(count.div_ceil(self.device.group_size::<K>()[0]), kernel)
     }
 
     /// Runs `kernel` with at least `count` values of `group_index()`; exactly that many up to
-    /// `GROUPS_IN_ROW`.
-    pub fn groups<K: Kernel>(&mut self, count: u32, kernel: &K) -> Result<()> {
-        let rows = count.div_ceil(GROUPS_IN_ROW).max(1);
-        self.grid([count.div_ceil(rows), rows, 1], kernel)
+    /// `MOST_GROUPS`.
+    pub(crate) fn groups<K: Kernel>(&mut self, count: u32, kernel: &K) -> Result<()> {
+        let row = if count > MOST_GROUPS { GROUPS_IN_ROW } else { count };
+        self.grid([row, count.div_ceil(row.max(1)), 1], kernel)
+    }
+
+    /// Runs `kernel` with this many workgroups along each axis.
+    pub(crate) fn grid<K: Kernel>(&mut self, counts: [u32; 3], kernel: &K) -> Result<()> {
+        assert!(counts.iter().all(|&count| count <= MOST_GROUPS));
+        if counts.contains(&0) {
+            // The pipeline is still made, so that the next call, which may have work, does not wait.
+            return self.device.0.pipelines.get(kernel).map(drop);
+        }
+        self.make_room()?;
+        let groups = match self.depth {
+            0 => Groups::Fixed(counts),
+            _ => Groups::Gated(counts, self.backlog().gated(counts)),
+        };
+        self.dispatch(kernel, groups)
     }
 
     /// Runs `kernel` with the group counts that an earlier kernel left at `groups`.
-    pub fn indirect<K: Kernel>(&mut self, groups: Ptr, kernel: &K) -> Result<()> {
-        assert_eq!(self.depth, 0, "a section can skip only dispatches of a fixed size");
+    pub(crate) fn indirect<K: Kernel>(&mut self, groups: Ptr, kernel: &K) -> Result<()> {
+        assert!(!self.in_section(), "a section can skip only dispatches of a fixed size");
         self.make_room()?;
-        self.commands().held.push(groups.memory().clone());
-        self.dispatch(kernel, Groups::At(groups.memory().raw, groups.offset))
+        self.backlog().held.push(groups.memory().clone());
+        self.dispatch(kernel, Groups::At((groups.memory().raw, groups.offset)))
+    }
+
+    /// Tells the profile the least that the last kernel reads and writes: `bytes` for each of
+    /// `count` elements.
+    pub(crate) fn moved(&mut self, count: impl Into<u64>, bytes: u32) {
+        if let Some(last) = self.backlog().commands.last_mut() {
+            last.bytes += count.into() * u64::from(bytes);
+        }
     }
 
     /// Records kernels that the device skips if the `uint` at `flag` is zero on reaching them.
-    pub fn when(&mut self, flag: Ptr, section: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(crate) fn when(
+        &mut self,
+        flag: Ptr,
+        section: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         self.make_room()?;
-        let gate = self.commands().count();
+        let gate = self.backlog().commands.len();
         self.groups(1, &Gate { flag, counts: Ptr::UNUSED, first: 0, end: 0 })?;
         self.depth += 1;
         let recorded = section(self);
         self.depth -= 1;
 
         // Only now is it known which dispatches the gate must empty.
-        let commands = self.commands();
-        let (first, end) = (gate as u32 + 1, commands.count() as u32);
-        let counts = Ptr { memory: None, offset: commands.group_counts.address };
-        commands.encode(gate, &Gate { flag, counts, first, end });
+        let backlog = self.backlog();
+        let (first, end) = (gate as u32 + 1, backlog.commands.len() as u32);
+        let counts = Ptr { memory: None, offset: backlog.group_counts.address };
+        backlog.encode(gate, &Gate { flag, counts, first, end });
         recorded
     }
 
     /// Records `step` this many times, for the device to skip once `running` is zero. It is not
-    /// zero yet, so the first needs no section, and a long step on its own can be split.
-    pub fn repeat(
+    /// zero yet, so the first needs no section.
+    pub(crate) fn repeat(
         &mut self,
         times: u32,
         running: Ptr,
@@ -94,78 +128,60 @@ impl Stream {
     }
 
     /// Runs everything recorded so far, and waits for it.
-    pub fn finish(&mut self) -> Result<()> {
-        assert_eq!(self.depth, 0, "a section must fit in one submission");
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        while !self.backlog().commands.is_empty() {
+            self.submit()?;
+        }
+        Ok(())
+    }
+
+    /// Runs as much of that as fits in one submission, and waits for it.
+    pub(crate) fn submit(&mut self) -> Result<()> {
+        assert!(!self.in_section(), "a gate cannot run before its section's end is known");
         let device = self.device.clone();
-        self.commands().execute(device.0.profile.as_ref())
+        self.backlog().submit(&device.0)
     }
 
-    pub(super) fn commands(&mut self) -> &mut Commands {
-        self.commands.as_mut().expect("the stream is alive")
+    /// Whether one more submission would finish the stream.
+    pub(crate) fn is_short(&mut self) -> bool {
+        let device = self.device.clone();
+        self.backlog().is_short(&device.0)
     }
 
-    /// Submits early when half the commands are used. The other half is left for a section.
+    pub(super) fn backlog(&mut self) -> &mut Backlog {
+        self.backlog.as_mut().expect("the stream is alive")
+    }
+
+    /// Finishes early when half the commands are used. The other half is left for a section.
     pub(super) fn make_room(&mut self) -> Result<()> {
-        if self.depth == 0 && self.commands().count() >= MAX_COMMANDS / 2 {
+        if !self.in_section() && self.backlog().commands.len() >= MAX_COMMANDS / 2 {
             self.finish()?;
         }
         Ok(())
     }
 
-    /// Whether what is recorded now may be skipped. The stream cannot be finished then.
-    pub fn in_section(&self) -> bool {
+    /// Whether what is recorded now may be skipped.
+    pub(super) fn in_section(&self) -> bool {
         self.depth > 0
     }
 
-    /// Runs `kernel` with this many workgroups along each axis.
-    pub fn grid<K: Kernel>(&mut self, groups: [u32; 3], kernel: &K) -> Result<()> {
-        assert!(groups.iter().all(|&count| count <= u16::MAX.into()));
-        if groups.contains(&0) {
-            // The pipeline is still made, so that the next call, which may have work, does not wait.
-            return self.device.0.pipelines.get(kernel).map(drop);
-        }
-        self.make_room()?;
-        if self.depth == 0 {
-            return self.dispatch(kernel, Groups::Fixed(groups));
-        }
-        let commands = self.commands();
-        let offset = commands.count() * GROUP_COUNTS;
-        let counts = bytemuck::bytes_of(&groups);
-        commands.group_counts.mapped()[offset..][..counts.len()].copy_from_slice(counts);
-        let table = commands.group_counts.raw;
-        self.dispatch(kernel, Groups::At(table, offset as u64))
-    }
-
     fn dispatch<K: Kernel>(&mut self, kernel: &K, groups: Groups) -> Result<()> {
-        let pipelines = &self.device.0.pipelines;
-        let (pipeline, layout) = (pipelines.get(kernel)?, pipelines.layout);
-        let commands = self.commands();
-        let (index, sets) = (commands.count(), [commands.set]);
-        commands.encode(index, kernel);
-        let (compute, block) = (vk::PipelineBindPoint::COMPUTE, [(index * MAX_BLOCK) as u32]);
-        // SAFETY: the buffer is recording, the block was just written, and the buffers that it
-        // points to are held. That a kernel stays inside them is up to its caller and its shader.
-        commands.record(K::NAME, |device, buffer| unsafe {
-            device.cmd_bind_pipeline(buffer, compute, pipeline);
-            device.cmd_bind_descriptor_sets(buffer, compute, layout, 0, &sets, &block);
-            match groups {
-                Groups::Fixed([x, y, z]) => device.cmd_dispatch(buffer, x, y, z),
-                Groups::At(counts, offset) => device.cmd_dispatch_indirect(buffer, counts, offset),
-            }
-        })
+        let pipeline = self.device.0.pipelines.get(kernel)?;
+        let lanes = self.device.group_size::<K>().iter().product();
+        let backlog = self.backlog();
+        // That a kernel stays inside the buffers that it is given is up to its caller and its shader.
+        backlog.encode(backlog.commands.len(), kernel);
+        let action = Action::Dispatch { pipeline, groups, lanes, divisible: K::DIVISIBLE };
+        backlog.push(K::NAME, action, 0);
+        Ok(())
     }
-}
-
-enum Groups {
-    Fixed([u32; 3]),
-    At(vk::Buffer, u64),
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Some(mut commands) = self.commands.take() {
-            commands.discard();
-            self.device.0.idle.lock().push(commands);
+        if let Some(mut backlog) = self.backlog.take() {
+            backlog.discard();
+            self.device.0.idle.lock().push(backlog);
         }
     }
 }

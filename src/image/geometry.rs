@@ -1,5 +1,7 @@
 //! A grid of voxels in the world.
 
+use std::ops::RangeInclusive;
+
 use nalgebra::{Matrix3, Matrix4, Point3, Vector3};
 
 use crate::Result;
@@ -12,6 +14,12 @@ const MAX_SIDE: u64 = 16_384;
 const MAX_VOXELS: u64 = 1 << 29;
 /// The least volume of a voxel, relative to a box with the same edges.
 const LEAST_SQUARENESS: f64 = 1e-4;
+
+/// The lengths that a voxel's edges may have, and the scales of a transform. Shaders can then take
+/// their fourth powers.
+const SCALES: RangeInclusive<f64> = 1e-6..=1e6;
+/// The greatest world coordinate or displacement.
+pub(crate) const FURTHEST: f64 = 1e12;
 
 /// The size of an image, and the matrix from its voxel centres to the world. A 2D image is one
 /// voxel deep.
@@ -111,8 +119,14 @@ pub(crate) fn require_affine(name: &str, matrix: &Matrix4<f64>) -> Result<()> {
     let axes = matrix.fixed_view::<3, 3>(0, 0);
     let box_volume: f64 = axes.column_iter().map(|axis| axis.norm()).product();
     require!(
-        box_volume.is_normal() && axes.determinant().abs() >= LEAST_SQUARENESS * box_volume,
+        box_volume > 0.0 && axes.determinant().abs() >= LEAST_SQUARENESS * box_volume,
         "{name} is singular; in 2D too, its third column must leave the plane"
+    );
+    require!(
+        axes.column_iter().all(|axis| SCALES.contains(&axis.norm())) && matrix.amax() <= FURTHEST,
+        "{name} is past the limit of {:e} to {:e} for an axis's length, or {FURTHEST:e} for an offset",
+        SCALES.start(),
+        SCALES.end()
     );
     Ok(())
 }

@@ -125,6 +125,7 @@ impl Pyramid {
             scale: (range[1] - range[0]).recip() as f32,
         };
         stream.over(geometry.size(), &kernel)?;
+        stream.moved(geometry.voxels(), image.voxel_type.bytes() as u32 + 4);
 
         let (mut levels, mut spacing) = (vec![finest], geometry.finest_spacing());
         while let Some(last) = levels
@@ -171,5 +172,6 @@ fn halved(stream: &mut Stream, image: &Image, spacing: f64) -> Result<Image> {
         slices: SLICES_EACH as i32,
     };
     stream.over([size[0], size[1], size[2].div_ceil(SLICES_EACH)], &kernel)?;
+    stream.moved(image.geometry.voxels() + geometry.voxels(), 4);
     Ok(half)
 }

@@ -66,7 +66,9 @@ impl Transform {
             result_size: signed(grid.size()),
             mapping: self.mapping(grid.to_world(), grid.to_index()),
         };
-        self.device.run(|stream| stream.over(grid.size(), &kernel))?;
+        let mut stream = self.device.stream()?;
+        stream.over(grid.size(), &kernel)?;
+        stream.require_finite("the Jacobian", &result.bytes)?;
         Ok(result)
     }
 }

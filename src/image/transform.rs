@@ -2,6 +2,7 @@
 
 use nalgebra::{Matrix3, Matrix4, Point3};
 
+use super::geometry::FURTHEST;
 use super::{Geometry, require_affine};
 use crate::error::require;
 use crate::gpu::{Buffer, Device, Partials, Ptr};
@@ -51,12 +52,9 @@ impl Transform {
         field: Option<(Geometry, &[[f32; 3]])>,
     ) -> Result<Self> {
         require_affine("matrix", &matrix)?;
-        let field = field.map(|(geometry, given)| {
+        let field = field.map(|(geometry, given)| -> Result<_> {
             require_nodes(&geometry, given.len())?;
-            require!(
-                given.as_flattened().iter().all(|value| value.is_finite()),
-                "the field is not finite"
-            );
+            require_near("field", given.as_flattened())?;
             let vectors = device.buffer(given.len())?;
             device.stream()?.write_rows(&vectors, 1, |nodes, staged| {
                 staged
@@ -97,12 +95,14 @@ impl Transform {
 
     /// The images of world points. The linear part is applied in f64.
     pub fn map_points(&self, points: &[[f64; 3]]) -> Result<Vec<[f64; 3]>> {
-        require!(
-            points.as_flattened().iter().all(|value| value.is_finite()),
-            "points: one is not finite"
-        );
-        let linear = |&point: &[f64; 3]| self.matrix.transform_point(&point.into()).into();
-        let mut mapped: Vec<[f64; 3]> = points.iter().map(linear).collect();
+        require_near("points", points.as_flattened())?;
+        let linear =
+            |&point: &[f64; 3]| self.matrix.transform_point(&point.into()).coords.data.0[0];
+        let mut mapped: Vec<[f64; 3]> = Vec::new();
+        mapped
+            .try_reserve_exact(points.len())
+            .map_err(|error| Error::OutOfMemory(error.to_string()))?;
+        mapped.extend(points.iter().map(linear));
         let Some(Field { geometry, vectors, .. }) = &self.field else { return Ok(mapped) };
 
         let (to_index, mapping) =
@@ -153,6 +153,7 @@ impl Transform {
             mapping: self.mapping(centre, centred),
         };
         stream.over(grid.size(), &kernel)?;
+        stream.require_finite("the inverse", &vectors)?;
         let basis = self.matrix.fixed_view::<3, 3>(0, 0).into();
         inverse.field = Some(Field { geometry: *grid, vectors, basis });
 
@@ -169,6 +170,7 @@ impl Transform {
         stream.reduce(&partials, &kernel)?;
         let [sum, count, _, max] = stream.total(&partials)?;
         require!(count > 0.0, "grid: the transform maps no point of its field onto it");
+        require!(sum.is_finite(), "the field is too large to invert in 32-bit floats");
         Ok((inverse, Residual { mean: sum / count, max }))
     }
 
@@ -190,6 +192,14 @@ impl Transform {
     pub(crate) fn field_ptr(&self) -> Ptr<'_> {
         self.field.as_ref().map_or(Ptr::UNUSED, |field| field.vectors.ptr())
     }
+}
+
+fn require_near<T: Copy + Into<f64>>(name: &str, coordinates: &[T]) -> Result<()> {
+    require!(
+        coordinates.iter().all(|&value| value.into().abs() <= FURTHEST),
+        "{name}: a number is not finite, or past the limit of {FURTHEST:e}"
+    );
+    Ok(())
 }
 
 fn require_nodes(geometry: &Geometry, given: usize) -> Result<()> {

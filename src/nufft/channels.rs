@@ -6,7 +6,7 @@ use super::fft::Batch;
 use super::gridder::{SHARED_CHANNELS, Values, Workspace};
 use super::{Complex, Nufft};
 use crate::Result;
-use crate::gpu::{Buffer, Stream};
+use crate::gpu::Buffer;
 
 /// Channels are transformed together until their grids have this many cells, which fill any GPU.
 const CELLS_TOGETHER: usize = 1 << 24;
@@ -20,13 +20,6 @@ pub(super) struct Group {
     /// The first coil map.
     coil: usize,
     pub channels: Range<usize>,
-}
-
-impl Group {
-    /// Each group fills a GPU, so each gets a submission of its own, to keep them short.
-    pub fn pace(&self, stream: &mut Stream) -> Result<()> {
-        if self.channels.start > 0 && !stream.in_section() { stream.finish() } else { Ok(()) }
-    }
 }
 
 impl Nufft {

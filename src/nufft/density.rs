@@ -22,7 +22,11 @@ impl Nufft {
     /// sample stands for, in cells of one cycle per field of view. The adjoint of samples that are
     /// multiplied by it has the image's own scale.
     pub fn density_compensation(&self) -> Result<Buffer<f32>> {
-        let (stream, count) = (&mut self.device.stream()?, self.samples());
+        self.device.run(|stream| self.record_density_compensation(stream))
+    }
+
+    pub(crate) fn record_density_compensation(&self, stream: &mut Stream) -> Result<Buffer<f32>> {
+        let count = self.samples();
         let gridder = self.narrow_gridder(stream)?;
         let workspace = gridder.workspace(&self.device, 1)?;
         let (areas, ones) =
@@ -43,7 +47,6 @@ impl Nufft {
                 count: count as u32,
             };
             stream.each(kernel.count, &kernel)?;
-            stream.finish()?;
         }
         Ok(areas)
     }

@@ -144,10 +144,14 @@ impl Fft {
             stride: [axis, across, through, 3].map(|a| strides[a] as i32),
             kept: self.size[axis] as i32,
             lines: lines as i32,
+            planes: planes as i32,
             summed: summed as i32,
             accumulate: batch.accumulate.into(),
             roots: *roots,
         };
-        stream.grid([lines.div_ceil(in_group), planes, batch.count / summed], &kernel)
+        stream.grid([lines.div_ceil(in_group), planes, batch.count / summed], &kernel)?;
+        let images = u32::from(maps.is_some()) * self.size[axis];
+        stream.moved(lines * planes, 8 * (batch.count * (length + self.size[axis]) + images));
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use super::Complex;
 use super::design::{BRICK, Shape};
 use super::trajectory::Sorted;
 use crate::Result;
-use crate::gpu::{Buffer, Device, DeviceKind, Kernel, Ptr, Stream};
+use crate::gpu::{Buffer, Device, DeviceKind, Ptr, Stream};
 use crate::image::signed;
 use crate::shaders::nufft::{Interpolate, Merge, Partition, Spread};
 use crate::shaders::{Crowding, Interpolator};
@@ -142,7 +142,10 @@ impl Gridder {
             channel_groups: to.channels / shared,
             interpolator: self.interpolator,
         };
-        stream.groups(count.div_ceil(Interpolate::GROUP_SIZE[0]) * kernel.channel_groups, &kernel)
+        let groups = count.div_ceil(stream.device.group_size::<Interpolate>()[0]);
+        stream.groups(groups * kernel.channel_groups, &kernel)?;
+        self.count_traffic(stream, to);
+        Ok(())
     }
 
     /// Sets the grids from the samples: the adjoint of [`Gridder::interpolate`].
@@ -174,9 +177,10 @@ impl Gridder {
         let groups: u32 =
             (0..3).map(|axis| shape.grid[axis].div_ceil(BRICK * in_group[axis])).product();
         stream.groups(groups * channel_groups, &spread(workspace.grids.ptr(), 0))?;
+        self.count_traffic(stream, from);
 
         let Crowding { bricks, slots } = self.crowding;
-        let groups = slots.div_ceil(Spread::GROUP_SIZE[0]);
+        let groups = slots.div_ceil(stream.device.group_size::<Spread>()[0]);
         stream.groups(groups * channel_groups, &spread(workspace.slots.ptr(), slots))?;
         let kernel = Merge {
             dimensions: shape.dimensions(),
@@ -191,6 +195,12 @@ impl Gridder {
             channels: from.channels,
         };
         stream.each(bricks * from.channels * brick_cells(shape), &kernel)
+    }
+
+    /// Either direction moves each cell, each sorted sample and each value once.
+    fn count_traffic(&self, stream: &mut Stream, Values { channels, weights, .. }: Values) {
+        stream.moved(self.shape.cells() as u64, 8 * channels);
+        stream.moved(self.samples.count(), 16 + 8 * channels + 4 * u32::from(weights.is_some()));
     }
 
     fn slot_cells(&self) -> usize {

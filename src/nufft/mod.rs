@@ -122,10 +122,12 @@ impl Nufft {
         let (given, needed) = (results.len(), images.len());
         require!(given == needed, "results: there are {given} values, not {needed}");
         require!(!images.aliases(results), "images and results are the same buffer");
-        self.device.clone().run(|stream| {
+        let outcome = self.device.clone().run(|stream| {
             self.prepare_normal(stream, None)?;
             self.record_normal(stream, images, results)
-        })
+        });
+        // The embedding may have been recorded and never run.
+        outcome.inspect_err(|_| self.toeplitz = None)
     }
 
     /// The device that the plan is on.
@@ -191,7 +193,6 @@ impl Nufft {
         samples: &Buffer<Complex>,
     ) -> Result<()> {
         for group in self.reserve(images)? {
-            group.pace(stream)?;
             self.fft.forward(stream, self.batch(images, &self.workspace().grids, &group), None)?;
             self.gridder.interpolate(
                 stream,
@@ -209,7 +210,6 @@ impl Nufft {
         images: &Buffer<Complex>,
     ) -> Result<()> {
         for group in self.reserve(images)? {
-            group.pace(stream)?;
             self.gridder.spread(stream, self.workspace(), self.values(samples, &group.channels))?;
             self.fft.adjoint(stream, self.batch(images, &self.workspace().grids, &group))?;
         }
@@ -233,7 +233,6 @@ impl Nufft {
             self.between.insert(kept.map_or_else(|| self.device.buffer(count), Ok)?).clone();
         let workspace = self.workspace();
         for group in groups {
-            group.pace(stream)?;
             let values = self.values(&samples, &(0..group.channels.len()));
             self.fft.forward(stream, self.batch(images, &workspace.grids, &group), None)?;
             self.gridder.interpolate(stream, workspace, values)?;

@@ -49,7 +49,6 @@ impl Nufft {
         }
         let Toeplitz { fft, gains, grids } = &toeplitz;
         for group in groups {
-            group.pace(stream)?;
             fft.forward(stream, self.batch(images, grids, &group), Some(gains.ptr()))?;
             fft.adjoint(stream, self.batch(results, grids, &group))?;
         }
@@ -58,7 +57,7 @@ impl Nufft {
     }
 
     /// The point-spread function reaches ±N, so each adjoint of shifted samples gives one octant.
-    /// It is Hermitian, so the octants with x ≥ 0 are enough. Finishes the stream.
+    /// It is Hermitian, so the octants with x ≥ 0 are enough.
     fn embed(&self, stream: &mut Stream, grid: [u32; 3]) -> Result<Toeplitz> {
         let (shape, samples) = (*self.shape(), &self.gridder.samples);
         let cells: u32 = grid.iter().product();
@@ -94,7 +93,6 @@ impl Nufft {
                 scale: (f64::from(shape.voxels()).sqrt() * f64::from(cells)).recip() as f32,
             };
             stream.over(shape.size, &kernel)?;
-            stream.finish()?;
         }
 
         let unscaled = |stream: &mut Stream, size: [u32; 3]| {
@@ -109,8 +107,6 @@ impl Nufft {
         };
         unscaled(stream, grid)?.forward(stream, in_place, None)?;
         stream.each(cells, &RealPart { values: grids.ptr(), parts: gains.ptr(), count: cells })?;
-        let fft = unscaled(stream, shape.size)?;
-        stream.finish()?;
-        Ok(Toeplitz { fft, gains, grids })
+        Ok(Toeplitz { fft: unscaled(stream, shape.size)?, gains, grids })
     }
 }

@@ -20,6 +20,7 @@ pub(super) struct Stop {
     pub least_gain: f64,
 }
 
+#[derive(Clone)]
 pub(super) struct ConjugateGradients {
     pub image: Buffer<Complex>,
     residual: Buffer<Complex>,
@@ -34,18 +35,18 @@ pub(super) struct ConjugateGradients {
 }
 
 impl ConjugateGradients {
-    /// Starts from a black image. Finishes the stream.
+    /// Starts from a black image.
     pub fn new(stream: &mut Stream, problem: &mut Problem, stop: Stop) -> Result<Self> {
-        let (image, residual) = (problem.image()?, problem.back_projection(stream)?);
-        stream.fill(&image, 0)?;
         let seen = CgState {
             running: 1,
             misfit: power_sums(stream, &problem.data)?[1] as f32,
             ..Zeroable::zeroed()
         };
+        let (image, residual) = (problem.image()?, problem.back_projection(stream)?);
+        stream.fill(&image, 0)?;
         Ok(Self {
             image,
-            direction: scaled(stream, &residual, 1.0, None)?,
+            direction: scaled(stream, &residual, 1.0)?,
             residual,
             product: problem.image()?,
             partials: Partials::new(problem.device(), problem.voxels())?,
@@ -55,16 +56,20 @@ impl ConjugateGradients {
         })
     }
 
-    pub fn iterate(
-        &mut self,
+    pub fn record(
+        &self,
         stream: &mut Stream,
         problem: &mut Problem,
         iterations: u32,
     ) -> Result<()> {
         let running = self.state.member(offset_of!(CgState, running));
-        stream.repeat(iterations, running, |stream| self.record_iteration(stream, problem))?;
-        self.seen = stream.get(&self.state)?;
-        Ok(())
+        stream.repeat(iterations, running, |stream| self.record_iteration(stream, problem))
+    }
+
+    /// Finishes the stream, and returns the iterations that it took.
+    pub fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
+        let before = std::mem::replace(&mut self.seen, stream.get(&self.state)?);
+        Ok(self.seen.iterations - before.iterations)
     }
 
     fn record_iteration(&self, stream: &mut Stream, problem: &mut Problem) -> Result<()> {
@@ -80,6 +85,7 @@ impl ConjugateGradients {
             &self.partials,
             &CgStep { image, residual, direction, product, partials, state, count },
         )?;
+        stream.moved(count, 48);
         stream.groups(
             1,
             &CgDecide {

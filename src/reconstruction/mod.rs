@@ -6,11 +6,11 @@ mod problem;
 mod tv;
 
 use cg::{ConjugateGradients, Stop};
-use problem::{Problem, greatest, scaled};
+use problem::{Problem, scaled};
 use tv::TotalVariation;
 
 use crate::error::require;
-use crate::gpu::{Buffer, Device};
+use crate::gpu::{Buffer, Device, Stream};
 use crate::nufft::{Complex, Nufft};
 use crate::{Error, Job, Result};
 
@@ -109,59 +109,50 @@ pub struct Reconstruction {
 }
 
 enum Solver {
+    /// The weights and the maps are still to be made.
+    Unweighed,
+    /// They are, unless there was no signal for the maps.
+    Weighed(Result<()>),
     Gridded(Buffer<Complex>),
     Cg(ConjugateGradients),
+    /// The fit that TV starts from, with its forward transform.
+    Fitted(ConjugateGradients, Buffer<Complex>),
     Tv(TotalVariation),
 }
 
 impl Reconstruction {
-    /// Prepares `kspace`, which holds the samples of one coil after another.
+    /// Copies `kspace`, which holds the samples of one coil after another.
     ///
     /// The operator's weights, if it has any, replace the root of the density compensation. Its
     /// maps, if it has none, are estimated.
     pub fn new(nufft: &Nufft, kspace: &Buffer<Complex>, options: &Options) -> Result<Self> {
         options.check()?;
-        // A lone sample may fill the gap around it in gridding. In a solver it would set ‖A‖.
-        let largest_area = if options.method == Method::Gridding { f32::MAX } else { 1.0 };
-        let is_tv = options.method == Method::TotalVariation;
-        let mut problem = Problem::new(nufft, kspace, largest_area, is_tv)?;
-        let mut stream = nufft.device().stream()?;
-        if options.method == Method::ConjugateGradients {
-            problem.operator.prepare_normal(
-                &mut stream,
-                Some(options.max_iterations.unwrap_or(FIT_ITERATIONS)),
-            )?;
-        }
-        let solver = match options.method {
-            Method::Gridding => Solver::Gridded(problem.gridding(&mut stream)?),
-            _ => Solver::Cg(ConjugateGradients::new(&mut stream, &mut problem, options.cg_stop())?),
-        };
-        stream.finish()?;
-        Ok(Self { problem, options: *options, solver })
-    }
-
-    /// The device that the reconstruction is on.
-    pub fn device(&self) -> &Device {
-        self.problem.device()
+        let problem = Problem::new(nufft, kspace)?;
+        Ok(Self { problem, options: *options, solver: Solver::Unweighed })
     }
 
     /// The image so far, on the scale of the forward transform.
     pub fn image(&self) -> Result<Buffer<Complex>> {
         let image = match &self.solver {
+            Solver::Unweighed | Solver::Weighed(Ok(())) => return Err(not_run()),
+            Solver::Weighed(Err(error)) => return Err(error.clone()),
             Solver::Gridded(image) => image,
-            Solver::Cg(cg) => &cg.image,
+            Solver::Cg(cg) | Solver::Fitted(cg, _) => &cg.image,
             Solver::Tv(tv) => &tv.image,
         };
         let mut stream = self.problem.device().stream()?;
-        let image = scaled(&mut stream, image, self.problem.image_unit, None)?;
-        if greatest(&mut stream, &image)?.is_none() {
-            return Err(Error::NoResult("the image is too large for 32-bit floats".into()));
-        }
+        let image = scaled(&mut stream, image, self.problem.image_unit)?;
+        stream.require_finite("the image", &image)?;
         Ok(image)
     }
 
     /// The coil maps in use, given or estimated. Given ones may be rescaled by a power of two.
     pub fn coil_maps(&self) -> Result<Buffer<Complex>> {
+        match &self.solver {
+            Solver::Unweighed => return Err(not_run()),
+            Solver::Weighed(outcome) => outcome.clone()?,
+            _ => {}
+        }
         let maps = self.problem.operator.maps();
         self.problem.device().duplicate(maps.ok_or(Error::State("one coil has no maps".into()))?)
     }
@@ -170,42 +161,96 @@ impl Reconstruction {
     pub fn report(&self) -> Report {
         let (iterations, running, noise) = match &self.solver {
             Solver::Gridded(_) => (0, 0, None),
-            Solver::Cg(_) if self.options.method == Method::TotalVariation => (0, 1, None),
-            Solver::Cg(cg) => (cg.seen.iterations, cg.seen.running, None),
+            Solver::Cg(cg) if !self.is_tv() => (cg.seen.iterations, cg.seen.running, None),
             Solver::Tv(tv) => (tv.seen.iterations, tv.seen.running, Some(tv.noise)),
+            _ => (0, 1, None),
         };
         Report { iterations, converged: running == 0, noise }
     }
+
+    fn is_tv(&self) -> bool {
+        self.options.method == Method::TotalVariation
+    }
+
+    /// The solver that follows the weighing.
+    fn first_solver(&mut self, stream: &mut Stream) -> Result<Solver> {
+        let Self { problem, options, .. } = self;
+        if options.method == Method::Gridding {
+            return problem.gridding(stream).map(Solver::Gridded);
+        }
+        let cg = ConjugateGradients::new(stream, problem, options.cg_stop())?;
+        if options.method == Method::ConjugateGradients {
+            let uses = options.max_iterations.unwrap_or(FIT_ITERATIONS);
+            problem.operator.prepare_normal(stream, Some(uses))?;
+        }
+        Ok(Solver::Cg(cg))
+    }
+}
+
+fn not_run() -> Error {
+    Error::State("call voxkiln_reconstruction_run first".into())
 }
 
 impl Job for Reconstruction {
-    fn advance(&mut self, steps: u32) -> Result<u32> {
-        let mut stream = self.problem.device().stream()?;
-        let (problem, most) = (&mut self.problem, self.options.max_iterations());
-        match &mut self.solver {
-            Solver::Gridded(_) => Ok(0),
-            Solver::Cg(cg) => {
-                let (before, is_fit) =
-                    (cg.seen.iterations, self.options.method == Method::TotalVariation);
-                let most = if is_fit { FIT_ITERATIONS } else { most };
-                cg.iterate(&mut stream, problem, steps.min(most - before))?;
-                let taken = cg.seen.iterations - before;
-                if is_fit && (cg.seen.running == 0 || cg.seen.iterations == most) {
-                    self.solver =
-                        Solver::Tv(TotalVariation::new(&mut stream, problem, cg, &self.options)?);
-                }
-                Ok(taken)
+    fn device(&self) -> &Device {
+        self.problem.device()
+    }
+
+    fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()> {
+        let (is_tv, most) = (self.is_tv(), self.options.max_iterations());
+        let most_cg = if is_tv { FIT_ITERATIONS } else { most };
+        match &self.solver {
+            Solver::Unweighed => {
+                // A lone sample may fill the gap around it in gridding. In a solver it would set ‖A‖.
+                let is_gridding = self.options.method == Method::Gridding;
+                self.problem.weigh(stream, if is_gridding { f32::MAX } else { 1.0 }, is_tv)?;
+            }
+            Solver::Weighed(outcome) => {
+                outcome.clone()?;
+                self.solver = self.first_solver(stream)?;
+            }
+            Solver::Cg(cg) if cg.seen.running != 0 && cg.seen.iterations < most_cg => {
+                cg.record(stream, &mut self.problem, steps.min(most_cg - cg.seen.iterations))?;
+            }
+            Solver::Cg(fit) => {
+                let fitted = stream.device.buffer(self.problem.data.len())?;
+                self.problem.operator.record_forward(stream, &fit.image, &fitted)?;
+                self.solver = Solver::Fitted(fit.clone(), fitted);
             }
             Solver::Tv(tv) => {
-                let before = tv.seen.iterations;
-                tv.iterate(&mut stream, problem, steps.min(most - before))?;
-                Ok(tv.seen.iterations - before)
+                tv.record(stream, &mut self.problem, steps.min(most - tv.seen.iterations))?;
             }
+            Solver::Gridded(_) | Solver::Fitted(..) => unreachable!("nothing is left to record"),
         }
+        Ok(())
+    }
+
+    fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
+        match &mut self.solver {
+            Solver::Unweighed => {
+                let outcome = self.problem.require_maps(stream);
+                self.solver = Solver::Weighed(outcome.clone());
+                outcome?;
+            }
+            Solver::Weighed(_) | Solver::Gridded(_) => stream.finish()?,
+            Solver::Cg(cg) => return cg.collect(stream),
+            Solver::Fitted(fit, fitted) => {
+                let tv =
+                    TotalVariation::new(stream, &self.problem, fit, fitted.clone(), &self.options);
+                self.solver = Solver::Tv(tv?);
+            }
+            Solver::Tv(tv) => return tv.collect(stream),
+        }
+        Ok(0)
     }
 
     fn longest_batch(&self) -> u32 {
-        16
+        // A solver's first iteration has an unknown cost.
+        match &self.solver {
+            Solver::Cg(cg) if cg.seen.iterations > 0 => 16,
+            Solver::Tv(tv) if tv.seen.iterations > 0 => 16,
+            _ => 1,
+        }
     }
 
     fn finished(&self) -> bool {

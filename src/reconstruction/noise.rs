@@ -40,7 +40,7 @@ impl Noise {
                 of_residual,
                 fitted: fitted.ptr(),
                 data: problem.data.ptr(),
-                weights: problem.weights.ptr(),
+                weights: problem.operator.weights().expect("it is weighed").ptr(),
                 areas: problem.areas.as_ref().expect("they were asked for").ptr(),
                 partials: partials.ptr(),
                 samples,

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use crate::error::require;
 use crate::gpu::{Buffer, Device, Partials, Ptr, Stream};
 use crate::nufft::{Complex, Nufft, whole};
-use crate::shaders::reconstruction::{CoilPower, Greatest, Products, RootWeights, Scale};
+use crate::shaders::reconstruction::{CoilPower, Products, RootWeights, Scale};
 use crate::{Error, Result};
 
 /// The most coils in a scan.
@@ -15,11 +15,10 @@ const CALIBRATION_RADIUS: f32 = 16.0;
 /// Weights and maps that are further than this from 1 are rescaled, so that f32 can square them.
 const SAFE_MAGNITUDE: f64 = 1e3;
 
-/// `A x ≈ data`, where `A` includes the weights and the maps, and the data the weights.
+/// `A x ≈ data`. Once it is weighed, `A` includes the weights and the maps, and the data the weights.
 pub(super) struct Problem {
     pub operator: Nufft,
     pub data: Buffer<Complex>,
-    pub weights: Buffer<f32>,
     /// The samples' density compensation, if it was needed.
     pub areas: Option<Buffer<f32>>,
     /// The host's k-space is this many times ours, before the weights.
@@ -29,13 +28,8 @@ pub(super) struct Problem {
 }
 
 impl Problem {
-    /// No sample stands for more than `largest_area` in the default weights.
-    pub fn new(
-        nufft: &Nufft,
-        kspace: &Buffer<Complex>,
-        largest_area: f32,
-        needs_areas: bool,
-    ) -> Result<Self> {
+    /// Checks the host's data, and copies it.
+    pub fn new(nufft: &Nufft, kspace: &Buffer<Complex>) -> Result<Self> {
         let coils = whole("kspace", kspace.len(), nufft.samples(), "samples")?;
         require!(coils <= MAX_COILS, "kspace: {coils} coils are past the limit of {MAX_COILS}");
         let maps = nufft.coils();
@@ -43,44 +37,65 @@ impl Problem {
             nufft.maps().is_none() || maps == coils,
             "kspace: there are {coils} coils and {maps} maps"
         );
-        let (device, mut operator) = (nufft.device(), nufft.fork());
-        let mut stream = device.stream()?;
-        let data_unit = magnitude(&mut stream, "kspace", kspace)?;
-
-        let needs_areas = needs_areas || nufft.weights().is_none();
-        let areas = needs_areas.then(|| operator.density_compensation()).transpose()?;
-        let weights = match (nufft.weights(), &areas) {
-            (Some(given), _) => near_one(&mut stream, "weights", given)?.0,
-            (None, areas) => {
-                let (areas, count) =
-                    (areas.as_ref().expect("they were needed"), nufft.samples() as u32);
-                let weights = device.buffer(areas.len())?;
-                stream.each(
-                    count,
-                    &RootWeights {
-                        areas: areas.ptr(),
-                        weights: weights.ptr(),
-                        largest_area,
-                        count,
-                    },
-                )?;
-                weights
+        nufft.device().run(|stream| {
+            let (mut operator, data_unit) = (nufft.fork(), magnitude(stream, "kspace", kspace)?);
+            let mut image_unit = data_unit;
+            if let Some(given) = nufft.weights() {
+                operator.use_weights(Some(near_one(stream, "weights", given)?.0));
             }
-        };
-        let data = scaled(&mut stream, kspace, data_unit.recip(), Some(&weights))?;
+            if let Some(given) = nufft.maps() {
+                let (maps, unit) = near_one(stream, "maps", given)?;
+                operator.use_maps(maps);
+                image_unit /= unit;
+            }
+            let data = scaled(stream, kspace, data_unit.recip())?;
+            Ok(Self { operator, data, areas: None, data_unit, image_unit })
+        })
+    }
 
-        let mut map_unit = 1.0;
-        if let Some(given) = nufft.maps() {
-            let (maps, unit) = near_one(&mut stream, "maps", given)?;
-            operator.use_maps(maps);
-            map_unit = unit;
-        } else if coils > 1 {
-            let maps = estimate_maps(&mut stream, &mut operator, &data, &weights)?;
+    /// Makes the weights and the maps that the host did not give, and weighs the data. No sample
+    /// stands for more than `largest_area` in those weights.
+    pub fn weigh(
+        &mut self,
+        stream: &mut Stream,
+        largest_area: f32,
+        needs_areas: bool,
+    ) -> Result<()> {
+        let (operator, count) = (&mut self.operator, self.data.cast::<f32>().len() as u32);
+        if needs_areas || operator.weights().is_none() {
+            self.areas = Some(operator.record_density_compensation(stream)?);
+        }
+        let weights = match (operator.weights(), &self.areas) {
+            (Some(given), _) => given.clone(),
+            (None, areas) => root_weights(stream, areas.as_ref().expect("made"), largest_area)?,
+        };
+        let kernel = Scale {
+            weighted: true,
+            source: self.data.ptr(),
+            target: self.data.ptr(),
+            weights: weights.ptr(),
+            weight_count: weights.len() as u32,
+            count,
+            factor: 1.0,
+        };
+        stream.each(count, &kernel)?;
+        if operator.maps().is_none() && self.data.len() > operator.samples() {
+            let maps = estimate_maps(stream, operator, &self.data, &weights)?;
             operator.use_maps(maps);
         }
-        operator.use_weights(Some(weights.clone()));
-        stream.finish()?;
-        Ok(Self { operator, data, weights, areas, data_unit, image_unit: data_unit / map_unit })
+        operator.use_weights(Some(weights));
+        Ok(())
+    }
+
+    /// Fails if the maps were estimated from nothing. Finishes the stream.
+    pub fn require_maps(&self, stream: &mut Stream) -> Result<()> {
+        match self.operator.maps() {
+            Some(maps) if stream.greatest(maps)? == Some(0.0) => Err(Error::NoResult(format!(
+                "coil maps cannot be estimated: there is no signal within {CALIBRATION_RADIUS} \
+                 cycles per field of view of the centre of k-space; give the maps"
+            ))),
+            _ => stream.finish(),
+        }
     }
 
     pub fn device(&self) -> &Device {
@@ -117,6 +132,17 @@ impl Problem {
     }
 }
 
+fn root_weights(
+    stream: &mut Stream,
+    areas: &Buffer<f32>,
+    largest_area: f32,
+) -> Result<Buffer<f32>> {
+    let (weights, count) = (stream.device.buffer(areas.len())?, areas.len() as u32);
+    let kernel = RootWeights { areas: areas.ptr(), weights: weights.ptr(), largest_area, count };
+    stream.each(count, &kernel)?;
+    Ok(weights)
+}
+
 /// Each coil's image at low resolution, over the root of the sum of their squares. The maps take
 /// the object's smooth phase with them.
 fn estimate_maps(
@@ -137,12 +163,6 @@ fn estimate_maps(
         coils: coils as u32,
     };
     stream.each(voxels, &kernel)?;
-    if power_sums(stream, &maps)?[0] == 0.0 {
-        return Err(Error::NoResult(format!(
-            "coil maps cannot be estimated: there is no signal within {CALIBRATION_RADIUS} cycles \
-             per field of view of the centre of k-space; give the maps"
-        )));
-    }
     Ok(maps)
 }
 
@@ -158,20 +178,19 @@ pub(super) fn power_sums(stream: &mut Stream, values: &Buffer<Complex>) -> Resul
     Ok([sum, squares])
 }
 
-/// A new buffer of `factor · weights · source`.
+/// A new buffer of `factor · source`.
 pub(super) fn scaled<T: Pod>(
     stream: &mut Stream,
     source: &Buffer<T>,
     factor: f64,
-    weights: Option<&Buffer<f32>>,
 ) -> Result<Buffer<T>> {
     let target = stream.device.buffer(source.len())?;
     let kernel = Scale {
-        weighted: weights.is_some(),
+        weighted: false,
         source: source.ptr(),
         target: target.ptr(),
-        weights: weights.map_or(Ptr::UNUSED, Buffer::ptr),
-        weight_count: weights.map_or(1, Buffer::len) as u32,
+        weights: Ptr::UNUSED,
+        weight_count: 1,
         count: source.cast::<f32>().len() as u32,
         factor: factor as f32,
     };
@@ -181,21 +200,11 @@ pub(super) fn scaled<T: Pod>(
 
 /// A power of two near the greatest magnitude in an argument, which divides it without rounding.
 fn magnitude<T: Pod>(stream: &mut Stream, argument: &str, values: &Buffer<T>) -> Result<f64> {
-    let greatest = greatest(stream, values)?;
+    let greatest = stream.greatest(values)?;
     let greatest =
         greatest.ok_or_else(|| Error::Argument(format!("{argument}: a value is not finite")))?;
     require!(greatest >= f32::MIN_POSITIVE.into(), "{argument}: every value is zero");
     Ok(greatest.log2().floor().exp2())
-}
-
-/// The greatest magnitude of any float in `values`, if all are finite. Finishes the stream.
-pub(super) fn greatest<T: Pod>(stream: &mut Stream, values: &Buffer<T>) -> Result<Option<f64>> {
-    let count = values.cast::<f32>().len() as u32;
-    let partials = Partials::new(&stream.device, count)?;
-    stream
-        .reduce(&partials, &Greatest { values: values.ptr(), partials: partials.ptr(), count })?;
-    let [not_finite, _, _, greatest] = stream.total(&partials)?;
-    Ok((not_finite == 0.0).then_some(greatest))
 }
 
 /// `values` in a unit that brings them near 1, and that unit.
@@ -208,5 +217,5 @@ fn near_one<T: Pod>(
     if unit.max(unit.recip()) <= SAFE_MAGNITUDE {
         return Ok((values.clone(), 1.0));
     }
-    Ok((scaled(stream, values, unit.recip(), None)?, unit))
+    Ok((scaled(stream, values, unit.recip())?, unit))
 }

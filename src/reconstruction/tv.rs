@@ -50,17 +50,16 @@ pub(super) struct TotalVariation {
 
 impl TotalVariation {
     /// Starts from a least-squares fit, which also gives the noise level, μ and a first step size.
+    /// `fitted` is its forward transform. Finishes the stream.
     pub fn new(
         stream: &mut Stream,
-        problem: &mut Problem,
+        problem: &Problem,
         fit: &ConjugateGradients,
+        fitted: Buffer<Complex>,
         options: &Options,
     ) -> Result<Self> {
         let (device, voxels, count) =
             (problem.device().clone(), problem.voxels(), problem.data.len());
-        let (fitted, sample_partials) =
-            (device.buffer(count)?, Partials::new(&device, count as u32)?);
-        problem.operator.record_forward(stream, &fit.image, &fitted)?;
         let Noise { mut variance, unit_energy, absorbed, misfit } =
             Noise::estimate(stream, problem, &fitted)?;
         let share = NOISE_SHARE * options.regularisation;
@@ -83,7 +82,7 @@ impl TotalVariation {
             z: device.buffer(count)?,
             extrapolated: device.buffer(count)?,
             image_partials: Partials::new(&device, voxels)?,
-            sample_partials,
+            sample_partials: Partials::new(&device, count as u32)?,
             mu: MU * squares / sum.max(f64::MIN_POSITIVE),
             state: stream.constant(&[seen])?,
             seen,
@@ -98,8 +97,8 @@ impl TotalVariation {
         Ok(this)
     }
 
-    pub fn iterate(
-        &mut self,
+    pub fn record(
+        &self,
         stream: &mut Stream,
         problem: &mut Problem,
         iterations: u32,
@@ -109,9 +108,13 @@ impl TotalVariation {
             self.update_image(stream, problem)?;
             problem.operator.record_forward(stream, &self.image, &self.fitted)?;
             self.update_residual(stream, problem)
-        })?;
-        self.seen = stream.get(&self.state)?;
-        Ok(())
+        })
+    }
+
+    /// Finishes the stream, and returns the iterations that it took.
+    pub fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
+        let before = std::mem::replace(&mut self.seen, stream.get(&self.state)?);
+        Ok(self.seen.iterations - before.iterations)
     }
 
     fn update_image(&self, stream: &mut Stream, problem: &Problem) -> Result<()> {
@@ -134,6 +137,7 @@ impl TotalVariation {
             shape.size,
             &TvProject { dimensions, prediction, dual, size, mu: self.mu as f32 },
         )?;
+        stream.moved(shape.voxels(), 8 + 16 * dimensions);
         stream.reduce(&self.image_partials, &primal(false, self.image.ptr()))
     }
 

@@ -80,6 +80,7 @@ impl Elastic {
                 longest: (LONGEST_STEP * level.plan.spacing) as f32,
             };
             stream.over(level.nodes.size(), &kernel)?;
+            stream.moved(level.nodes.voxels(), 96);
             let next_rho = (2.0 * centre / half_width - rho).recip();
             (gain, momentum, rho) = (2.0 * next_rho / half_width, next_rho * rho, next_rho);
             (previous, current) = (current, next);

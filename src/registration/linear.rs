@@ -64,12 +64,13 @@ impl Optimiser {
             Level { spacing: 1.0, rigid: true, tolerance: 0.0 },
             matrices,
         )?;
-        this.iterate(stream, 1)?;
+        this.record(stream, 1)?;
+        this.collect(stream)?;
         Ok(this.outcomes())
     }
 
-    /// Evaluates each running start this many times. Finishes the stream.
-    pub fn iterate(&mut self, stream: &mut Stream, iterations: u32) -> Result<()> {
+    /// Evaluates each running start this many times.
+    pub fn record(&self, stream: &mut Stream, iterations: u32) -> Result<()> {
         let Level { spacing, rigid, tolerance } = self.level;
         let step = NewtonStep {
             rigid,
@@ -85,6 +86,11 @@ impl Optimiser {
             self.patches.sum(stream, &self.candidates, self.partials.ptr())?;
             stream.groups(self.seen.len() as u32, &step)?;
         }
+        Ok(())
+    }
+
+    /// Finishes the stream, and looks at the starts.
+    pub fn collect(&mut self, stream: &mut Stream) -> Result<()> {
         self.seen = stream.download(&self.candidates)?;
         Ok(())
     }

@@ -209,15 +209,23 @@ impl Registration {
 }
 
 impl Job for Registration {
-    fn advance(&mut self, steps: u32) -> Result<u32> {
-        let (stream, step) = (&mut self.device.stream()?, self.steps[self.done]);
-        let mut stage = match self.stage.take() {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()> {
+        let step = self.steps[self.done];
+        let stage = match self.stage.take() {
             Some(stage) => stage,
             None => Stage::new(stream, self.views.each_ref(), &self.options, step, &self.estimate)?,
         };
-        let before = stage.evaluations();
-        stage.iterate(stream, steps.min(step.most_iterations - before))?;
-        let taken = stage.evaluations() - before;
+        let left = step.most_iterations - stage.evaluations();
+        self.stage.insert(stage).record(stream, steps.min(left))
+    }
+
+    fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
+        let (mut stage, step) = (self.stage.take().expect("it recorded"), self.steps[self.done]);
+        let taken = stage.collect(stream)?;
         self.iterations += taken;
         let is_over = !stage.running() || stage.evaluations() >= step.most_iterations;
         stage.update(stream, &mut self.estimate, is_over)?;

@@ -7,7 +7,7 @@ use nalgebra::{Matrix4, Vector3};
 use super::Metric;
 use super::view::View;
 use crate::Result;
-use crate::gpu::{Buffer, Kernel, Ptr, Stream};
+use crate::gpu::{Buffer, Ptr, Stream};
 use crate::image::{Field, Geometry, Image, Transform};
 use crate::shaders::registration::{ChoosePatches, Histogram, Information, SumPatches};
 use crate::shaders::{Candidate, PatchShape};
@@ -119,7 +119,9 @@ impl Patches {
 
     /// The partial results for each candidate.
     pub fn groups(&self) -> u32 {
-        self.count().div_ceil(SumPatches::GROUP_SIZE[0] * 4).min(MOST_GROUPS)
+        self.count()
+            .div_ceil(self.target.device().group_size::<SumPatches>()[0] * 4)
+            .min(MOST_GROUPS)
     }
 
     /// The floats that [`Patches::sum`] writes for each candidate.

@@ -68,12 +68,21 @@ impl Stage {
         })
     }
 
-    /// Finishes the stream.
-    pub fn iterate(&mut self, stream: &mut Stream, iterations: u32) -> Result<()> {
+    pub fn record(&self, stream: &mut Stream, iterations: u32) -> Result<()> {
         match self {
-            Self::Linear { optimiser, .. } => optimiser.iterate(stream, iterations),
-            Self::Field(level, descent) => level.iterate(stream, iterations, descent.as_ref()),
+            Self::Linear { optimiser, .. } => optimiser.record(stream, iterations),
+            Self::Field(level, descent) => level.record(stream, iterations, descent.as_ref()),
         }
+    }
+
+    /// Finishes the stream, and returns the iterations that it took.
+    pub fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
+        let before = self.evaluations();
+        match self {
+            Self::Linear { optimiser, .. } => optimiser.collect(stream)?,
+            Self::Field(level, _) => level.collect(stream)?,
+        }
+        Ok(self.evaluations() - before)
     }
 
     pub fn evaluations(&self) -> u32 {

@@ -22,7 +22,7 @@ use seeds::Seeds;
 use speed::Controls;
 use window::{Range, Window};
 
-use crate::gpu::{Buffer, Stream};
+use crate::gpu::{Buffer, Device, Stream};
 use crate::image::{Image, VoxelType};
 use crate::{Error, Job, Result};
 
@@ -136,6 +136,11 @@ impl Segmentation {
         Ok(())
     }
 
+    /// Drops the front, which a failed step leaves half changed.
+    pub fn forget(&mut self) {
+        (self.front, self.run) = (None, None);
+    }
+
     /// Whether there is a request to run.
     pub fn is_started(&self) -> bool {
         self.run.is_some()
@@ -198,33 +203,6 @@ impl Segmentation {
         (self.shown, self.shown_bounds) = (Some(shown), touched);
         Ok(changes)
     }
-
-    /// Takes the steps, and returns whether they were the last.
-    fn step(
-        image: &Image,
-        front: &mut Front,
-        run: &mut Run,
-        stream: &mut Stream,
-        steps: u32,
-    ) -> Result<bool> {
-        let speeds = run.controls.kernel(image, &run.request, front, &run.seeds);
-        for _ in 0..steps {
-            match &mut run.rule {
-                Rule::Fill(fill) => fill.record_step(stream, front, &speeds)?,
-                Rule::LevelSet(level_set) => level_set.record_step(stream, front, &speeds)?,
-            }
-        }
-        front.seen = stream.get(&front.state)?;
-        let taken = run.history.len() as u32..front.seen.steps;
-        run.history
-            .extend(taken.map(|step| front.seen.recent_counts[(step % RECENT_STEPS) as usize]));
-        if let Rule::Fill(fill) = &mut run.rule
-            && fill.turn(stream, front)?
-        {
-            front.seen = stream.get(&front.state)?;
-        }
-        Ok(run.active(front) == 0)
-    }
 }
 
 impl Run {
@@ -251,26 +229,38 @@ impl Run {
 }
 
 impl Job for Segmentation {
-    fn advance(&mut self, steps: u32) -> Result<u32> {
-        let stream = &mut self.image.device().stream()?;
-        // They are put back on success alone, as a failed submission leaves them half changed.
-        let (Some(mut front), Some(mut run)) = (self.front.take(), self.run.take()) else {
-            return Ok(0);
-        };
-        let before = run.history.len();
-        let mut result = Ok(());
-        if Self::step(&self.image, &mut front, &mut run, stream, steps)? {
-            let failed = run.seeds.failed(stream, &front)?;
-            let is_doubtful = failed.len() == run.request.seeds.len();
-            if is_doubtful && results::tally(stream, &front, Bounds::touched(&front), None)?.0 == 0
-            {
-                result = Err(run.nothing_grew());
-            }
-            run.failed_seeds = Some(failed);
+    fn device(&self) -> &Device {
+        self.image.device()
+    }
+
+    fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()> {
+        let (front, run) = self.front.as_ref().zip(self.run.as_mut()).expect("it is not finished");
+        let speeds = run.controls.kernel(&self.image, &run.request, front, &run.seeds);
+        (0..steps).try_for_each(|_| match &mut run.rule {
+            Rule::Fill(fill) => fill.record_step(stream, front, &speeds),
+            Rule::LevelSet(level_set) => level_set.record_step(stream, front, &speeds),
+        })
+    }
+
+    fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
+        let (front, run) = self.front.as_mut().zip(self.run.as_mut()).expect("it recorded");
+        front.seen = stream.get(&front.state)?;
+        let taken = run.history.len() as u32..front.seen.steps;
+        let count = |step| front.seen.recent_counts[(step % RECENT_STEPS) as usize];
+        run.history.extend(taken.clone().map(count));
+        if let Rule::Fill(fill) = &mut run.rule
+            && fill.turn(stream, front)?
+        {
+            front.seen = stream.get(&front.state)?;
         }
-        let taken = (run.history.len() - before) as u32;
-        (self.front, self.run) = (Some(front), result.is_ok().then_some(run));
-        result.map(|()| taken)
+        if run.active(front) == 0 {
+            let failed = run.failed_seeds.insert(run.seeds.failed(stream, front)?);
+            let is_doubtful = failed.len() == run.request.seeds.len();
+            if is_doubtful && results::tally(stream, front, Bounds::touched(front), None)?.0 == 0 {
+                return Err(self.run.take().expect("it was just used").nothing_grew());
+            }
+        }
+        Ok(taken.len() as u32)
     }
 
     fn longest_batch(&self) -> u32 {

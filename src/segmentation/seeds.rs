@@ -61,7 +61,11 @@ impl Seeds {
             request.seeds.iter().enumerate().map(sphere).chain(mask).collect::<Result<Vec<_>>>()?;
         let groups = |boxes: &[SeedBox]| {
             let bricks = boxes.iter().map(|seed| seed.brick_count).max().unwrap_or(0);
-            [bricks.div_ceil(Plant::GROUP_SIZE[0]).min(u16::MAX.into()), boxes.len() as u32, 1]
+            [
+                bricks.div_ceil(image.device().group_size::<Plant>()[0]).min(u16::MAX.into()),
+                boxes.len() as u32,
+                1,
+            ]
         };
         let (spheres, mask) = boxes.split_at(request.seeds.len());
         Ok(Self {

@@ -316,6 +316,11 @@ void test_call_order(void) {
           "start");
     FAILS(voxkiln_segmentation_run(segmentation, NULL, NULL), VOXKILN_ERROR_STATE, "start");
     FAILS(voxkiln_transform_read_field(transform, floats, 3), VOXKILN_ERROR_STATE, "no field");
+    FAILS(voxkiln_reconstruction_get_image(reconstruction, &out.buffer), VOXKILN_ERROR_STATE,
+          "run");
+    FAILS(voxkiln_reconstruction_get_coil_maps(reconstruction, &out.buffer), VOXKILN_ERROR_STATE,
+          "run");
+    OK(voxkiln_reconstruction_run(reconstruction, NULL, NULL));
     FAILS(voxkiln_reconstruction_get_coil_maps(reconstruction, &out.buffer), VOXKILN_ERROR_STATE,
           "no maps");
     tear_down();

@@ -6,7 +6,7 @@ use ndarray::{Array3, indices_of};
 use proptest::prelude::*;
 use rand::prelude::{SeedableRng, StdRng};
 use voxkiln::segmentation::{Request, Segmentation, Speed};
-use voxkiln::{Error, Job};
+use voxkiln::{Error, Runner};
 
 use crate::{FACES, device, download, neighbour, seeded, upload};
 
@@ -34,7 +34,7 @@ proptest! {
         seed in any::<u64>(),
     ) {
         let (device, random) = (device(), &mut StdRng::seed_from_u64(seed));
-        let mut context = Segmentation::new(&upload(&device, &Array3::<u8>::zeros(shape))).unwrap();
+        let mut runner = Runner::new(Segmentation::new(&upload(&device, &Array3::<u8>::zeros(shape))).unwrap());
         // The second round also shows that nothing is left of the first.
         for _ in 0..2 {
             let speeds = Array3::from_shape_simple_fn(shape, || (bias + rand::Rng::random_range(random, -150..150i32)).clamp(-127, 127));
@@ -48,8 +48,9 @@ proptest! {
                 barrier: Some(upload(&device, &barrier)),
                 ..Request::default()
             };
-            context.start(&request).unwrap();
-            let ending = context.complete();
+            runner.settled().unwrap().start(&request).unwrap();
+            let ending = runner.complete().map(drop);
+            let context = runner.settled().unwrap();
 
             let g = Array3::from_shape_fn(shape, |at| (barrier[at] == 0).then_some(2 * speeds[at]));
             let mut u = Array3::from_shape_fn(shape, |at| if seeds[at] > barrier[at] { 127 } else { -127 });

@@ -2,7 +2,7 @@
 
 use ndarray::Array3;
 use rand::prelude::*;
-use voxkiln::Job;
+use voxkiln::Runner;
 use voxkiln::segmentation::{Method, Request, Seed, Segmentation, Speed};
 
 use crate::{FACES, device, download, neighbour, upload};
@@ -111,7 +111,8 @@ fn equals_the_dense_evolution_with_a_tenth_of_the_updates() {
             ..Request::default()
         };
         segmentation.start(&request).unwrap();
-        segmentation.complete().unwrap();
+        let mut runner = Runner::new(segmentation);
+        let segmentation = runner.complete().unwrap();
         let (mask, steps) = (
             download(&segmentation.field(None).unwrap()).mapv(|phi| phi > 0.0),
             segmentation.history().len(),

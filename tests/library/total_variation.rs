@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 use rand::prelude::*;
-use voxkiln::Job;
+use voxkiln::Runner;
 use voxkiln::reconstruction::{Method, Options, Reconstruction};
 
 use crate::nufft::{DirectSum, plan};
@@ -89,10 +89,9 @@ fn agrees_with_an_independent_solver_and_beats_gridding() {
 
     let mut nufft = plan(&device, [SIDE; 3], &trajectory, 1e-5);
     let solve = |nufft: &_, options| {
-        let mut reconstruction =
+        let reconstruction =
             Reconstruction::new(nufft, &upload_complex(&device, &data), &options).unwrap();
-        reconstruction.complete().unwrap();
-        download_complex(&device, &reconstruction.image().unwrap())
+        download_complex(&device, &Runner::new(reconstruction).complete().unwrap().image().unwrap())
     };
     let gridded = solve(&nufft, Options::new(Method::Gridding));
     // Weights of 1 make the problem the unweighted one of the paper.

@@ -32,11 +32,12 @@ class DeviceInfo:
 
 @dataclass(frozen=True)
 class KernelTime:
-    """The time that a device spent in one kernel."""
+    """The time that a device spent in one kernel, and the least bytes that it moved, or 0."""
 
     name: str
     calls: int
     seconds: float
+    bytes: int
 
 
 def _info(raw: Any) -> DeviceInfo:
@@ -78,7 +79,17 @@ class Device(_calls.Handle):
     def take_profile(self) -> list[KernelTime]:
         """The time in each kernel since the last call, longest first. It needs `profile=True`."""
         kernels = _calls.get_list(c.kernel_time, c.device_take_profile, self, _MOST_KERNELS)
-        return [KernelTime(k.name.decode(), k.calls, k.seconds) for k in kernels]
+        return [KernelTime(k.name.decode(), k.calls, k.seconds, k.bytes) for k in kernels]
+
+    def take_submissions(self) -> tuple[int, float]:
+        """How many submissions there were since the last call, and the longest one's seconds."""
+        count = ctypes.c_uint64()
+        longest = _calls.get(ctypes.c_double, c.device_take_submissions, self, ctypes.byref(count))
+        return count.value, longest.value
+
+    def measure_bandwidth(self) -> float:
+        """The bytes read and written in a second by a large copy on the device."""
+        return float(_calls.get(ctypes.c_double, c.device_measure_bandwidth, self).value)
 
 
 @functools.cache

@@ -37,6 +37,8 @@ impl FieldLevel {
             vector_to_moving: self.to_moving.into(),
         };
         stream.over(self.nodes.size(), &kernel)?;
+        stream.moved(self.jittered.len() as u64, 8);
+        stream.moved(self.moments.bytes() + self.field.bytes(), 1);
         let kernel = FitWindows {
             dimensions,
             metric,

@@ -186,15 +186,18 @@ impl FieldLevel {
     }
 
     /// Records this many iterations, for the device to skip once the level has converged.
-    /// Finishes the stream.
-    pub fn iterate(
-        &mut self,
+    pub fn record(
+        &self,
         stream: &mut Stream,
         iterations: u32,
         descent: &dyn Descent,
     ) -> Result<()> {
         let running = self.state.member(offset_of!(FieldState, running));
-        stream.repeat(iterations, running, |stream| descent.record_iteration(self, stream))?;
+        stream.repeat(iterations, running, |stream| descent.record_iteration(self, stream))
+    }
+
+    /// Finishes the stream, and looks at the state.
+    pub fn collect(&mut self, stream: &mut Stream) -> Result<()> {
         self.seen = stream.get(&self.state)?;
         Ok(())
     }
@@ -232,5 +235,6 @@ fn softened(stream: &mut Stream, image: &Image, spacing: f64) -> Result<Image> {
     let kernel =
         Soften { source: image.ptr(), target: soft.ptr(), size: image.extent(), neighbour };
     stream.over(geometry.size(), &kernel)?;
+    stream.moved(geometry.voxels(), 8);
     Ok(soft)
 }

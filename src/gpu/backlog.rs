@@ -1,0 +1,125 @@
+//! Commands that have been recorded and not yet run, with the memory that they read.
+
+use std::sync::Arc;
+
+use gpu_allocator::MemoryLocation;
+
+use super::command::{Action, Command, Groups, Place};
+use super::device::Shared;
+use super::memory::Memory;
+use super::pace::Batch;
+use super::recorder::Recorder;
+use super::{Block, Kernel};
+use crate::Result;
+
+/// The most commands in a backlog.
+pub(super) const MAX_COMMANDS: usize = 4096;
+/// The most bytes in a kernel's parameters.
+pub(super) const MAX_BLOCK: usize = 1024;
+/// The bytes of one indirect dispatch's group counts, as a `uvec4`.
+const GROUP_COUNTS: usize = 16;
+/// The bytes that cross between host and device in one submission.
+pub(super) const STAGING: usize = 8 << 20;
+
+pub(super) struct Backlog {
+    pub commands: Vec<Command>,
+    /// The buffers that the commands use.
+    pub held: Vec<Arc<Memory>>,
+    /// The first command that has not run to its end, and how many of its parts have.
+    next: (usize, u32),
+    /// One uniform block for each command, `MAX_BLOCK` apart, which suits any device's alignment.
+    blocks: Memory,
+    /// One set of group counts for each command.
+    pub group_counts: Memory,
+    pub staging: Memory,
+    recorder: Recorder,
+}
+
+impl Backlog {
+    pub fn new(shared: &Shared) -> Result<Self> {
+        let memory = |bytes: usize, location| Memory::new(&shared.heap, bytes as u64, location);
+        let blocks = memory(MAX_COMMANDS * MAX_BLOCK, MemoryLocation::CpuToGpu)?;
+        Ok(Self {
+            commands: Vec::new(),
+            held: Vec::new(),
+            next: (0, 0),
+            recorder: Recorder::new(shared, &blocks)?,
+            blocks,
+            group_counts: memory(MAX_COMMANDS * GROUP_COUNTS, MemoryLocation::CpuToGpu)?,
+            staging: memory(STAGING, MemoryLocation::GpuToCpu)?,
+        })
+    }
+
+    pub fn push(&mut self, name: &'static str, action: Action, bytes: u64) {
+        assert!(self.commands.len() < MAX_COMMANDS);
+        self.commands.push(Command { name, action, bytes });
+    }
+
+    /// Writes the parameters of the command at `index`.
+    pub fn encode<K: Kernel>(&mut self, index: usize, kernel: &K) {
+        const { assert!(K::BLOCK_SIZE <= MAX_BLOCK) };
+        let bytes = &mut self.blocks.mapped()[index * MAX_BLOCK..][..K::BLOCK_SIZE];
+        kernel.encode(&mut Block { bytes, held: &mut self.held });
+    }
+
+    /// Puts the next command's group counts where a gate can empty them.
+    pub fn gated(&mut self, counts: [u32; 3]) -> Place {
+        let (offset, counts) = (self.commands.len() * GROUP_COUNTS, bytemuck::bytes_of(&counts));
+        self.group_counts.mapped()[offset..][..counts.len()].copy_from_slice(counts);
+        (self.group_counts.raw, offset as u64)
+    }
+
+    /// Whether one submission would run all that is left.
+    pub fn is_short(&self, shared: &Shared) -> bool {
+        let last = self.commands.last().map(|last| (self.commands.len() - 1, last.parts()));
+        self.plan(shared).pieces.last().map(|(index, parts)| (*index, parts.end)) == last
+    }
+
+    /// Makes one submission, and waits for it.
+    pub fn submit(&mut self, shared: &Shared) -> Result<()> {
+        let mut batch = self.plan(shared);
+        while let Some(&(index, _)) = batch.pieces.first().filter(|piece| self.is_skipped(piece.0))
+        {
+            self.next = (index + 1, 0);
+            batch = self.plan(shared);
+        }
+        let Some((last, parts)) = batch.pieces.last().cloned() else {
+            self.discard();
+            return Ok(());
+        };
+        let is_timed = batch.needs_timing || shared.profile.is_on();
+        // SAFETY: `held` keeps the commands' buffers, and only the first piece can be a cut one,
+        // whose gate was just seen to be open.
+        let seconds = unsafe { self.recorder.run(shared, &self.commands, &batch.pieces, is_timed) };
+        for ((index, parts), seconds) in batch.pieces.into_iter().zip(seconds?) {
+            let (is_skipped, command) = (self.is_skipped(index), &self.commands[index]);
+            if !is_skipped {
+                shared.pace.learn(command, parts.len(), seconds);
+            }
+            shared.profile.add(command, parts.start == 0 && !is_skipped, seconds);
+        }
+        let is_whole = parts.end == self.commands[last].parts();
+        self.next = if is_whole { (last + 1, 0) } else { (last, parts.end) };
+        if self.next.0 == self.commands.len() {
+            self.discard();
+        }
+        Ok(())
+    }
+
+    /// Forgets what was recorded.
+    pub fn discard(&mut self) {
+        self.commands.clear();
+        self.held.clear();
+        self.next = (0, 0);
+    }
+
+    fn plan(&self, shared: &Shared) -> Batch {
+        shared.pace.plan(&self.commands, self.next.0, self.next.1)
+    }
+
+    /// Whether a gate that has run has emptied this command.
+    fn is_skipped(&mut self, index: usize) -> bool {
+        matches!(self.commands[index].action, Action::Dispatch { groups: Groups::Gated(..), .. })
+            && self.group_counts.mapped()[index * GROUP_COUNTS..][..4] == [0; 4]
+    }
+}
