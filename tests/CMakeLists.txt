@@ -20,3 +20,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     add_test(NAME exports COMMAND "${CMAKE_COMMAND}" "-DLIBRARY=${VOXKILN_LIBRARY}" "-DHEADER=${PROJECT_SOURCE_DIR}/include/voxkiln.h"
         -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    add_subdirectory(abi)
+    add_subdirectory(robustness)
+endif()

@@ -171,15 +171,15 @@ pub(super) unsafe fn array_mut<'a, T>(data: *mut T, count: u64, name: &str) -> R
 /// As for [`array_mut`].
 pub(super) unsafe fn put_list<T: Copy>(
     values: &[T],
-    data: *mut T,
+    (data, name): (*mut T, &str),
     capacity: u64,
     count: Option<&mut MaybeUninit<u64>>,
 ) -> Result<()> {
     put(count, "count", || {
+        require!(capacity == 0 || !data.is_null(), "{name} is null");
         let fitting = capacity.min(values.len() as u64);
         // SAFETY: the caller vouches for `capacity` elements.
-        unsafe { array_mut(data, fitting, "the array") }?
-            .copy_from_slice(&values[..fitting as usize]);
+        unsafe { array_mut(data, fitting, name) }?.copy_from_slice(&values[..fitting as usize]);
         Ok(values.len() as u64)
     })
 }

@@ -198,7 +198,7 @@ pub unsafe extern "C" fn voxkiln_device_take_profile(
             bytes: time.bytes,
         });
         // SAFETY: the host gives the length of its array.
-        unsafe { put_list(&times.collect::<Vec<_>>(), kernels, capacity, count) }
+        unsafe { put_list(&times.collect::<Vec<_>>(), (kernels, "kernels"), capacity, count) }
     })
 }
 

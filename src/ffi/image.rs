@@ -70,7 +70,7 @@ macro_rules! with_type {
                 type $T = $rust;
                 $body
             })+
-            other => Err(Error::Argument(format!("type: {other} is not a known value"))),
+            other => Err(Error::Argument(format!("voxel_type: {other} is not a known value"))),
         }
     };
 }

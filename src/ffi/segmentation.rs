@@ -365,7 +365,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_history(
 ) -> voxkiln_status {
     // SAFETY: the host's handle is alive, and it gives the length of its array.
     boundary(|| unsafe {
-        put_list(lock(segmentation)?.settled()?.history(), active, capacity, count)
+        put_list(lock(segmentation)?.settled()?.history(), (active, "active"), capacity, count)
     })
 }
 
@@ -379,6 +379,6 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_failed_seeds(
 ) -> voxkiln_status {
     // SAFETY: the host's handle is alive, and it gives the length of its array.
     boundary(|| unsafe {
-        put_list(lock(segmentation)?.settled()?.failed_seeds(), seeds, capacity, count)
+        put_list(lock(segmentation)?.settled()?.failed_seeds(), (seeds, "seeds"), capacity, count)
     })
 }

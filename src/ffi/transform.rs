@@ -115,11 +115,14 @@ pub unsafe extern "C" fn voxkiln_transform_read_field(
     count: u64,
 ) -> voxkiln_status {
     boundary(|| {
-        require!(count.is_multiple_of(3), "count: {count} is not three floats for each node");
+        let transform = &required(transform, "transform")?.0;
+        let floats = transform.field_geometry().map_or(0, |grid| 3 * u64::from(grid.voxels()));
+        require!(
+            floats == 0 || count == floats,
+            "count: the field has {floats} floats, not {count}"
+        );
         // SAFETY: the host gives the length of its array.
-        required(transform, "transform")?
-            .0
-            .read_field(cast_slice_mut(unsafe { array_mut(field, count, "field") }?))
+        transform.read_field(cast_slice_mut(unsafe { array_mut(field, floats, "field") }?))
     })
 }
 

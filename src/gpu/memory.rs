@@ -110,6 +110,10 @@ impl Memory {
             AllocationError::OutOfMemory => {
                 Error::OutOfMemory(format!("{} cannot hold {size} more bytes", adapter.info.name))
             }
+            // The allocator reports the host's lack of memory or of address space as these.
+            AllocationError::Internal(cause) | AllocationError::FailedToMap(cause) => {
+                Error::OutOfMemory(cause)
+            }
             _ => Error::Internal(error.to_string()),
         })?;
         // SAFETY: the allocation meets the buffer's requirements, and nothing else is bound to it.

@@ -71,13 +71,13 @@ impl Request {
         let size = image.geometry().size();
         require!(
             !self.seeds.is_empty() || self.seed_mask.is_some(),
-            "seeds: there are none, and no seed mask"
+            "seeds: their count is zero, and there is no seed mask"
         );
         for (number, Seed { index, radius }) in self.seeds.iter().enumerate() {
             let inside = (0..3).all(|axis| (0..size[axis].into()).contains(&index[axis]));
             require!(
                 inside,
-                "seed {number} at {index:?} is outside the image, whose size is {size:?}"
+                "seed {number} at index {index:?} is outside the image, whose size is {size:?}"
             );
             require_length(&format!("the radius of seed {number}"), *radius)?;
         }

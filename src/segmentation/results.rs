@@ -104,7 +104,7 @@ pub(super) fn export(
     let Bounds { first, size } = bounds.unwrap_or(Bounds { first: [0; 3], size: whole });
     require!(
         (0..3).all(|axis| size[axis] > 0 && first[axis].saturating_add(size[axis]) <= whole[axis]),
-        "the box of size {size:?} at {first:?} is empty, or not inside the image of size {whole:?}"
+        "part: the box of size {size:?} whose first voxel is {first:?} is empty, or not inside the image of size {whole:?}"
     );
     let geometry = image.geometry().regridded(size, first.map(f64::from), [1.0; 3]);
     let (result, as_mask) =

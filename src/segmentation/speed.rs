@@ -59,7 +59,7 @@ impl Controls {
         let in_points = |name, length: f64, most: f64| {
             require!(
                 length <= most * finest * 1.001,
-                "{name}: {length} is past the limit of {most} voxels, which is {}",
+                "{name}: {length:?} is past the limit of {most} voxels, which is {}",
                 most * finest
             );
             Ok(length / finest)

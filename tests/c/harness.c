@@ -94,6 +94,10 @@ int main(int argc, char **argv) {
         TEST(registration), TEST(segmentation), TEST(nufft),         TEST(resident_chain),
         TEST(progress),     TEST(call_order),   TEST(null_pointers), TEST(bad_values),
     };
+    // This one outlives the process. It keeps the driver loaded, whose own globals would otherwise
+    // look like leaks to a sanitizer.
+    static voxkiln_device *first;
+    OK(voxkiln_device_create(NULL, &first));
     int passed = 0;
     for (size_t i = 0; i < COUNT(tests); ++i) {
         if (argc > 1 && strcmp(argv[1], tests[i].name) != 0) continue;

@@ -248,7 +248,7 @@ static void bad_segmentations(void) {
     filling.speed = VOXKILN_SPEED_WINDOW;
     BAD_SEGMENTATION(window[0], 5, "low to high");
     BAD_SEGMENTATION(window[1], NAN, "low to high");
-    REFUSED(voxkiln_segmentation_start(segmentation, &seed, 0, NULL), "none");
+    REFUSED(voxkiln_segmentation_start(segmentation, &seed, 0, NULL), "count is zero");
     REFUSED(voxkiln_segmentation_start(segmentation, &seed, UINT64_MAX, NULL), "limit");
     REFUSED(voxkiln_segmentation_get_mask(segmentation, &past, &out.image), "not inside");
     REFUSED(voxkiln_segmentation_get_mask(segmentation, &wrapped, &out.image), "not inside");

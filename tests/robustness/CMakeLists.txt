@@ -1,0 +1,56 @@
+# The library as a guest: these tests need Linux, lavapipe, and Vulkan's headers.
+enable_language(CXX)
+find_package(Vulkan REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(CMAKE_CXX_STANDARD 17)
+add_compile_options(${VOXKILN_WARNINGS})
+
+add_library(voxkiln-test-loader SHARED loader.cpp)
+file(REAL_PATH "${Vulkan_LIBRARY}" real_loader)
+set_target_properties(voxkiln-test-loader PROPERTIES OUTPUT_NAME vulkan SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/loader" CXX_VISIBILITY_PRESET hidden)
+target_compile_definitions(voxkiln-test-loader PRIVATE "REAL_LOADER=\"${real_loader}\"" VK_NO_PROTOTYPES)
+target_link_libraries(voxkiln-test-loader PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
+
+add_executable(voxkiln-robustness main.cpp scenes.cpp bounds.cpp drivers.cpp faults.cpp fuzz.cpp
+    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp sharing.cpp sizes.cpp)
+target_compile_definitions(voxkiln-robustness PRIVATE "TEST_LOADER=\"$<TARGET_FILE:voxkiln-test-loader>\"")
+target_link_libraries(voxkiln-robustness PRIVATE Voxkiln::voxkiln Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(voxkiln-robustness voxkiln-test-loader)
+
+# add_case(LABEL TEST [NUMBER]... [WITH VARIABLE=VALUE...])
+function(add_case label)
+    cmake_parse_arguments(PARSE_ARGV 1 case "" "" WITH)
+    add_test(NAME robustness/${label} COMMAND voxkiln-robustness ${case_UNPARSED_ARGUMENTS})
+    set_tests_properties(robustness/${label} PROPERTIES TIMEOUT 900 ENVIRONMENT "VOXKILN_DEVICE=llvmpipe;${case_WITH}")
+endfunction()
+
+foreach(name bounds cancel cold_start device_lost exit_with_live_handles lesser_devices memory_cap
+        out_of_memory past_two_gibibytes rounds_of_devices rounds_of_jobs threads)
+    add_case(${name} ${name})
+endforeach()
+add_case(growth growth 2)
+add_case(fuzz fuzz 4000 1)
+add_case(fuzz_fenced fuzz_fenced 4000 2)
+add_case(threads_validated threads WITH VOXKILN_VALIDATE=1)
+add_case(no_driver no_driver WITH VK_ICD_FILENAMES=none VK_DRIVER_FILES=none)
+# A file that cannot be loaded hides the machine's own loader.
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/no-loader/libvulkan.so.1" "")
+add_case(no_loader no_loader WITH "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/no-loader")
+
+add_executable(voxkiln-plug-in plug_in.c)
+target_include_directories(voxkiln-plug-in PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(voxkiln-plug-in PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_test(NAME robustness/plug_in COMMAND voxkiln-plug-in "${VOXKILN_LIBRARY}")
+
+get_target_property(harness_sources voxkiln-harness SOURCES)
+list(TRANSFORM harness_sources PREPEND ../)
+add_executable(voxkiln-harness-sanitized ${harness_sources})
+target_compile_options(voxkiln-harness-sanitized PRIVATE -fsanitize=address)
+target_link_options(voxkiln-harness-sanitized PRIVATE -fsanitize=address)
+target_link_libraries(voxkiln-harness-sanitized PRIVATE Voxkiln::voxkiln m)
+add_test(NAME robustness/sanitized COMMAND voxkiln-harness-sanitized)
+
+add_test(NAME robustness/arguments COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/arguments.py"
+    "${VOXKILN_PYTHON_DIR}/voxkiln")

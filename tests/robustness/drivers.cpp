@@ -1,0 +1,26 @@
+// Machines that cannot run the library are told what to install. ctest sets the variables.
+#include "scenes.hpp"
+
+namespace {
+
+void check_told(const std::string &words) {
+    check_fails(VOXKILN_ERROR_NO_DEVICE, words, [] { voxkiln::devices(); });
+    check_fails(VOXKILN_ERROR_NO_DEVICE, words, [] { voxkiln::Device(); });
+    CHECK(std::string(voxkiln_last_error()).find("install") != std::string::npos);
+}
+
+}  // namespace
+
+TEST(no_loader) { check_told("libvulkan1"); }
+
+TEST(no_driver) { check_told("mesa-vulkan-drivers"); }
+
+TEST(lesser_devices) {
+    loader().api_version = VK_API_VERSION_1_1;
+    check_told("lacks Vulkan 1.2");
+    loader().api_version = 0, loader().hides_addresses = true;
+    check_told("lacks buffer device addresses");
+    loader().hides_addresses = false, loader().shared_memory = 16384;
+    check_told("lacks 32 KB of shared memory");
+    CHECK(loader().objects == 0);
+}

@@ -1,0 +1,97 @@
+// Each allocation and each submission fails in turn.
+#include <iostream>
+
+#include "scenes.hpp"
+
+using namespace voxkiln;
+
+namespace {
+
+const Size SIZE{30, 26, 1};
+
+// Calls `play` with the first counted call failing, then the second, and so on to the last.
+void fail_each(int counted, VkResult failure, const std::function<void()> &play) {
+    static long injected = 0;
+    loader().failure = failure;
+    for (long call = 1; loader().countdown <= 0; ++call, ++injected) {
+        loader().countdown = call, loader().counted = counted;
+        play();
+        loader().counted = 0;
+        CHECK(call > 1 || loader().countdown <= 0);
+    }
+    loader().countdown = 0;
+    std::cout << doing << ": " << --injected << " failures so far\n";
+}
+
+// Returns whether the calls failed, which they must do exactly if the failure came during them.
+bool fails_with(voxkiln_status status, const std::function<void()> &calls) {
+    const bool was_armed = loader().counted && loader().countdown > 0;
+    try {
+        calls();
+    } catch (const Error &error) {
+        CHECK(was_armed && loader().countdown <= 0 && error.status() == status);
+        return true;
+    }
+    CHECK(!was_armed || loader().countdown > 0);
+    return false;
+}
+
+}  // namespace
+
+// The same handles work afterwards, and give the same bits.
+TEST(out_of_memory) {
+    loader().fence = Loader::AFTER;  // so that transfers are submissions, as on a GPU
+    const Device device;
+    Caller again;
+    again.attempt = [](auto &calls) {
+        if (fails_with(VOXKILN_ERROR_OUT_OF_MEMORY, calls)) calls();
+    };
+    again.run = [](auto &run, auto &look) {
+        if (!fails_with(VOXKILN_ERROR_OUT_OF_MEMORY, [&] { run({}); })) return;
+        // Half a step is neither shown nor built on.
+        check_fails(VOXKILN_ERROR_OUT_OF_MEMORY, "out of memory", look);
+        run({});
+        CHECK(!"a broken job ran on");
+    };
+    for (const Scene &scene : SCENES) {
+        const Bits expected = scene(device, SIZE);
+        const long objects = loader().objects;
+        fail_each(Loader::ALLOCATIONS | Loader::SUBMISSIONS, VK_ERROR_OUT_OF_DEVICE_MEMORY, [&] {
+            CHECK(scene(device, SIZE, again) == expected);
+            CHECK(memory_usage(device).first == 0 && loader().objects <= objects);
+        });
+    }
+}
+
+// Loss sticks, all can be destroyed, and a new device works.
+TEST(device_lost) {
+    loader();
+    for (const char *name : {"rigid", "fill", "cg"}) {
+        const Bits expected = scene(name)(Device(), SIZE);
+        for (const int counted : {Loader::SUBMISSIONS, Loader::WAITS}) {
+            fail_each(counted, VK_ERROR_DEVICE_LOST, [&] {
+                {
+                    const Device device;
+                    const auto play = [&] { CHECK(scene(name)(device, SIZE) == expected); };
+                    if (fails_with(VOXKILN_ERROR_DEVICE_LOST, play))
+                        check_fails(VOXKILN_ERROR_DEVICE_LOST, "create a new one", play);
+                }
+                CHECK(loader().objects == 0);
+            });
+        }
+    }
+}
+
+// Everything that is made once: the instance, the device, pools, pipelines and blocks of memory.
+TEST(cold_start) {
+    doing = "cold start";
+    const auto play = [] {
+        const float values[] = {3, 4};
+        CHECK(Buffer(Device(), values, 2).magnitude(unit_grid({1, 1, 1})).voxels<float>()[0] == 5);
+    };
+    const int counted = Loader::ALLOCATIONS | Loader::SUBMISSIONS | Loader::RECORDINGS;
+    fail_each(counted, VK_ERROR_OUT_OF_HOST_MEMORY, [&] {
+        if (fails_with(VOXKILN_ERROR_OUT_OF_MEMORY, play)) play();
+        CHECK(loader().objects == 0);
+    });
+}
