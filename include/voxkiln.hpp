@@ -5,7 +5,9 @@
 
 #include <voxkiln.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <complex>
 #include <exception>
 #include <functional>
@@ -65,7 +67,73 @@ inline size_t voxel_count(const Geometry &geometry) {
     return static_cast<size_t>(geometry.size[0] * geometry.size[1] * geometry.size[2]);
 }
 
+inline constexpr Matrix identity{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
+
 namespace detail {
+
+inline Matrix translation(const Point &by) {
+    return {1, 0, 0, by[0], 0, 1, 0, by[1], 0, 0, 1, by[2], 0, 0, 0, 1};
+}
+
+inline Matrix product(const Matrix &after, const Matrix &before) {
+    Matrix result{};
+    for (size_t entry = 0; entry < 16; ++entry) {
+        for (size_t term = 0; term < 4; ++term)
+            result[entry] += after[entry / 4 * 4 + term] * before[4 * term + entry % 4];
+    }
+    return result;
+}
+
+inline Point map_point(const Matrix &affine, const Point &point) {
+    const Matrix moved = product(affine, translation(point));
+    return {moved[3], moved[7], moved[11]};
+}
+
+inline Matrix inverse(const Matrix &affine) {
+    const auto at = [&](size_t row, size_t column) { return affine[row % 3 * 4 + column % 3]; };
+    const auto cofactor = [&](size_t row, size_t column) {
+        return at(row + 1, column + 1) * at(row + 2, column + 2) -
+               at(row + 1, column + 2) * at(row + 2, column + 1);
+    };
+    const double determinant =
+        at(0, 0) * cofactor(0, 0) + at(0, 1) * cofactor(0, 1) + at(0, 2) * cofactor(0, 2);
+    if (!std::isnormal(determinant))
+        throw std::invalid_argument("the matrix is singular or not finite");
+    Matrix linear = identity;
+    for (size_t row = 0; row < 3; ++row) {
+        for (size_t column = 0; column < 3; ++column)
+            linear[4 * row + column] = cofactor(column, row) / determinant;
+    }
+    return product(linear, translation({-affine[3], -affine[7], -affine[11]}));
+}
+
+inline Matrix matrix_from(const double *rows) {
+    Matrix matrix;
+    std::copy_n(rows, matrix.size(), matrix.begin());
+    return matrix;
+}
+
+inline Geometry geometry_from(const std::array<uint64_t, 3> &size, const Matrix &index_to_world) {
+    Geometry geometry{{size[0], size[1], size[2]}, {}};
+    std::copy(index_to_world.begin(), index_to_world.end(), geometry.index_to_world);
+    return geometry;
+}
+
+// A grid as ITK and VTK state it. Under shear, the direction's columns are not orthogonal.
+struct Frame {
+    Point origin, spacing;
+    std::array<double, 9> direction;  // row by row
+
+    explicit Frame(const Geometry &geometry) {
+        const double *matrix = geometry.index_to_world;
+        for (size_t axis = 0; axis < 3; ++axis) {
+            origin[axis] = matrix[4 * axis + 3];
+            spacing[axis] = std::hypot(matrix[axis], matrix[4 + axis], matrix[8 + axis]);
+            for (size_t row = 0; row < 3; ++row)
+                direction[3 * row + axis] = matrix[4 * row + axis] / spacing[axis];
+        }
+    }
+};
 
 // What a function writes to its last parameter.
 template <class Result, class Function, class... Arguments>
@@ -143,6 +211,20 @@ public:
 
 }  // namespace detail
 
+// The seed in the voxel that holds a world point.
+inline voxkiln_seed seed_at(const Geometry &geometry, const Point &world, double radius = 0) {
+    const Point index =
+        detail::map_point(detail::inverse(detail::matrix_from(geometry.index_to_world)), world);
+    voxkiln_seed seed{{}, radius};
+    for (size_t axis = 0; axis < 3; ++axis) {
+        const double nearest = std::floor(index[axis] + 0.5);
+        if (!(nearest >= 0 && nearest < static_cast<double>(geometry.size[axis])))
+            throw std::invalid_argument("the seed's world position is outside the image");
+        seed.index[axis] = static_cast<int64_t>(nearest);
+    }
+    return seed;
+}
+
 inline std::vector<voxkiln_device_info> devices() {
     std::vector<voxkiln_device_info> list(detail::get<uint32_t>(voxkiln_device_count));
     for (uint32_t i = 0; i < list.size(); ++i)
@@ -173,9 +255,12 @@ public:
 
     Geometry geometry() const { return detail::get<Geometry>(voxkiln_image_get_geometry, get()); }
     voxkiln_type type() const { return detail::get<voxkiln_type>(voxkiln_image_get_type, get()); }
+    void read(voxkiln_type type, void *voxels, const int64_t *strides = nullptr) const {
+        check(voxkiln_image_read(get(), type, voxels, strides));
+    }
     template <class T>
     void read(T *voxels, const int64_t *strides = nullptr) const {
-        check(voxkiln_image_read(get(), type_of<T>(), voxels, strides));
+        read(type_of<T>(), voxels, strides);
     }
     template <class T>
     std::vector<T> voxels() const {
@@ -234,6 +319,24 @@ public:
         : Handle(detail::get<voxkiln_transform *>(voxkiln_transform_create, device.get(),
                                                   matrix.data(), field_grid, field)) {}
 
+    // A field that agrees with `map`, from Point to Point, at the voxel centres of `grid`.
+    template <class Map>
+    static Transform sample(const Device &device, const Geometry &grid, Map map) {
+        const Matrix to_world = detail::matrix_from(grid.index_to_world);
+        std::vector<float> vectors;
+        vectors.reserve(3 * voxel_count(grid));
+        for (uint64_t node = 0; node < voxel_count(grid); ++node) {
+            const uint64_t row = node / grid.size[0];
+            const Point from = detail::map_point(
+                to_world, {double(node % grid.size[0]), double(row % grid.size[1]),
+                           double(row / grid.size[1])});
+            const Point to = map(from);
+            for (size_t axis = 0; axis < 3; ++axis)
+                vectors.push_back(static_cast<float>(to[axis] - from[axis]));
+        }
+        return Transform(device, identity, &grid, vectors.data());
+    }
+
     Matrix matrix() const {
         Matrix rows;
         check(voxkiln_transform_get_matrix(get(), rows.data()));
@@ -243,9 +346,12 @@ public:
         return detail::get<Geometry>(voxkiln_transform_get_field_grid, get());
     }
     bool has_field() const { return field_grid().size[0] != 0; }
+    void read_field(float *vectors, size_t count) const {
+        check(voxkiln_transform_read_field(get(), vectors, count));
+    }
     std::vector<float> field() const {
         std::vector<float> vectors(3 * voxel_count(field_grid()));
-        check(voxkiln_transform_read_field(get(), vectors.data(), vectors.size()));
+        read_field(vectors.data(), vectors.size());
         return vectors;
     }
     std::vector<Point> map(std::vector<Point> points) const {
