@@ -20,3 +20,4 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     add_test(NAME exports COMMAND "${CMAKE_COMMAND}" "-DLIBRARY=${VOXKILN_LIBRARY}" "-DHEADER=${PROJECT_SOURCE_DIR}/include/voxkiln.h"
         -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")
 endif()
+add_subdirectory(hosts)
