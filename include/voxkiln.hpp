@@ -13,6 +13,7 @@
 #include <functional>
 #include <memory>
 #include <stdexcept>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -85,8 +86,10 @@ inline Matrix product(const Matrix &after, const Matrix &before) {
 }
 
 inline Point map_point(const Matrix &affine, const Point &point) {
-    const Matrix moved = product(affine, translation(point));
-    return {moved[3], moved[7], moved[11]};
+    const auto along = [&](const double *row) {
+        return row[0] * point[0] + row[1] * point[1] + row[2] * point[2] + row[3];
+    };
+    return {along(&affine[0]), along(&affine[4]), along(&affine[8])};
 }
 
 inline Matrix inverse(const Matrix &affine) {
@@ -119,6 +122,33 @@ inline Geometry geometry_from(const std::array<uint64_t, 3> &size, const Matrix 
     return geometry;
 }
 
+// The world position of a voxel, which is counted with i fastest.
+inline Point centre_of(const Geometry &grid, uint64_t voxel) {
+    const uint64_t row = voxel / grid.size[0];
+    return map_point(
+        matrix_from(grid.index_to_world),
+        {double(voxel % grid.size[0]), double(row % grid.size[1]), double(row / grid.size[1])});
+}
+
+// The index that a grid's first voxel has under another matrix, whose voxels it must share.
+inline std::array<int, 3> first_index(const Geometry &geometry, const Matrix &ijk_to_world) {
+    constexpr double tolerance = 1e-3;  // in voxels
+    const Matrix to_ijk = product(inverse(ijk_to_world), matrix_from(geometry.index_to_world));
+    std::array<int, 3> first;
+    for (size_t row = 0; row < 3; ++row) {
+        const double start = std::round(to_ijk[4 * row + 3]);
+        double error = std::abs(to_ijk[4 * row + 3] - start);
+        for (size_t axis = 0; axis < 3; ++axis) {
+            error += std::abs(to_ijk[4 * row + axis] - identity[4 * row + axis]) *
+                     static_cast<double>(geometry.size[axis]);
+        }
+        if (!(error < tolerance && std::abs(start) < (1 << 30)))
+            throw std::invalid_argument("the image is not on that grid; resample it first");
+        first[row] = static_cast<int>(start);
+    }
+    return first;
+}
+
 // A grid as ITK and VTK state it. Under shear, the direction's columns are not orthogonal.
 struct Frame {
     Point origin, spacing;
@@ -134,6 +164,24 @@ struct Frame {
         }
     }
 };
+
+// A host's transforms in the order of application: a matrix after at most one warp, if `has_form`.
+template <class Warp>
+struct Chain {
+    Matrix matrix = identity;
+    Warp *warp = nullptr;
+    bool has_form = true;
+
+    void append(const Matrix &linear) { matrix = product(linear, matrix); }
+    void append(Warp &next) {
+        has_form &= !warp && matrix == identity;
+        warp = &next;
+    }
+};
+
+[[noreturn]] inline void refuse_without_grid(const std::string &cause) {
+    throw std::invalid_argument(cause + "; it can only be sampled on a grid");
+}
 
 // What a function writes to its last parameter.
 template <class Result, class Function, class... Arguments>
@@ -322,15 +370,10 @@ public:
     // A field that agrees with `map`, from Point to Point, at the voxel centres of `grid`.
     template <class Map>
     static Transform sample(const Device &device, const Geometry &grid, Map map) {
-        const Matrix to_world = detail::matrix_from(grid.index_to_world);
         std::vector<float> vectors;
         vectors.reserve(3 * voxel_count(grid));
         for (uint64_t node = 0; node < voxel_count(grid); ++node) {
-            const uint64_t row = node / grid.size[0];
-            const Point from = detail::map_point(
-                to_world, {double(node % grid.size[0]), double(row % grid.size[1]),
-                           double(row / grid.size[1])});
-            const Point to = map(from);
+            const Point from = detail::centre_of(grid, node), to = map(from);
             for (size_t axis = 0; axis < 3; ++axis)
                 vectors.push_back(static_cast<float>(to[axis] - from[axis]));
         }

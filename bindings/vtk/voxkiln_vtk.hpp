@@ -105,25 +105,6 @@ inline void place(vtkImageData &image, const Geometry &geometry) {
     image.SetDirectionMatrix(frame.direction.data());
 }
 
-// The index that a grid's first voxel has under another matrix, whose voxels it must share.
-inline std::array<int, 3> first_index(const Geometry &geometry, const Matrix &ijk_to_world) {
-    constexpr double tolerance = 1e-3;  // in voxels
-    const Matrix to_ijk = product(inverse(ijk_to_world), matrix_from(geometry.index_to_world));
-    std::array<int, 3> first;
-    for (size_t row = 0; row < 3; ++row) {
-        const double start = std::round(to_ijk[4 * row + 3]);
-        double error = std::abs(to_ijk[4 * row + 3] - start);
-        for (size_t axis = 0; axis < 3; ++axis) {
-            error += std::abs(to_ijk[4 * row + axis] - identity[4 * row + axis]) *
-                     static_cast<double>(geometry.size[axis]);
-        }
-        if (!(error < tolerance && std::abs(start) < VTK_INT_MAX / 2))
-            throw std::invalid_argument("the image is not on that grid; resample it first");
-        first[row] = static_cast<int>(start);
-    }
-    return first;
-}
-
 }  // namespace detail
 
 // The grid of an image's extent. Its index (0, 0, 0) is the extent's first voxel.
@@ -315,38 +296,22 @@ inline vtkSmartPointer<vtkAbstractTransform> to_vtk(const Transform &transform) 
 
 namespace detail {
 
-// A VTK transform as a matrix after at most one warp, if it has that form.
-struct VtkChain {
-    Matrix matrix = identity;
-    vtkAbstractTransform *warp = nullptr;
-    bool has_form = true;
-
-    explicit VtkChain(vtkAbstractTransform &transform) { append(transform); }
-
-private:
-    static bool is_affine(const Matrix &rows) {
-        return std::hypot(rows[12], rows[13], rows[14]) + std::abs(rows[15] - 1) < 1e-12;
+inline void append(Chain<vtkAbstractTransform> &chain, vtkAbstractTransform &transform) {
+    transform.Update();
+    if (auto *general = vtkGeneralTransform::SafeDownCast(&transform)) {
+        for (int part = 0; part < general->GetNumberOfConcatenatedTransforms(); ++part)
+            append(chain, *general->GetConcatenatedTransform(part));
+        return;
     }
-
-    void append(vtkAbstractTransform &transform) {
-        transform.Update();
-        // A vtkGeneralTransform keeps its own matrices in a class that is not a vtkLinearTransform.
-        auto *linear = vtkHomogeneousTransform::SafeDownCast(&transform);
-        const Matrix rows = linear ? rows_of(*linear->GetMatrix()) : Matrix{};
-        if (auto *general = vtkGeneralTransform::SafeDownCast(&transform)) {
-            for (int i = 0; i < general->GetNumberOfConcatenatedTransforms(); ++i)
-                append(*general->GetConcatenatedTransform(i));
-        } else if (is_affine(rows)) {
-            matrix = product(rows, matrix);
-        } else {
-            has_form &= !warp && matrix == identity;
-            warp = &transform;
-        }
-    }
-};
-
-[[noreturn]] inline void refuse_without_grid(const std::string &cause) {
-    throw std::invalid_argument(cause + "; pass from_vtk a grid to sample the transform on");
+    // A vtkGeneralTransform keeps its own matrices in a class that is not a vtkLinearTransform.
+    auto *homogeneous = vtkHomogeneousTransform::SafeDownCast(&transform);
+    const Matrix rows = homogeneous ? rows_of(*homogeneous->GetMatrix()) : Matrix{};
+    const bool is_affine =
+        std::hypot(rows[12], rows[13], rows[14]) + std::abs(rows[15] - 1) < 1e-12;
+    if (is_affine)
+        chain.append(rows);
+    else
+        chain.append(transform);
 }
 
 inline Transform upload_grid(const Device &device, vtkGridTransform &transform,
@@ -381,7 +346,8 @@ inline Transform upload_grid(const Device &device, vtkGridTransform &transform,
 // Takes what a Transform can equal at every point: linear transforms, after at most one
 // VtkFieldTransform or vtkGridTransform whose edge is at rest. Anything else is refused.
 inline Transform from_vtk(const Device &device, vtkAbstractTransform &transform) {
-    const detail::VtkChain chain(transform);
+    detail::Chain<vtkAbstractTransform> chain;
+    detail::append(chain, transform);
     if (!chain.warp) return Transform(device, chain.matrix);
     if (!chain.has_form) detail::refuse_without_grid("a warp comes after another transform");
     auto *warp = vtkWarpTransform::SafeDownCast(chain.warp);
@@ -399,7 +365,9 @@ inline Transform from_vtk(const Device &device, vtkAbstractTransform &transform)
 // is normally the fixed image's, and displaces nothing outside that grid.
 inline Transform from_vtk(const Device &device, vtkAbstractTransform &transform,
                           const Geometry &grid) {
-    if (!detail::VtkChain(transform).warp) return from_vtk(device, transform);
+    detail::Chain<vtkAbstractTransform> chain;
+    detail::append(chain, transform);
+    if (!chain.warp) return Transform(device, chain.matrix);
     return Transform::sample(device, grid, [&](Point point) {
         transform.InternalTransformPoint(point.data(), point.data());
         return point;
