@@ -1,15 +1,38 @@
-# The host adapters against their hosts.
+# The public headers alone, the host adapters against their hosts, and the API reference.
+if(NOT VOXKILN_TEST_HOSTS)
+    return()
+endif()
 enable_language(CXX)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options(${VOXKILN_WARNINGS})
+link_libraries(Voxkiln::voxkiln)
+
 find_package(GTest REQUIRED)
-find_package(VTK 9.1 REQUIRED COMPONENTS CommonDataModel FiltersHybrid ImagingCore)
-
 add_library(voxkiln-hosts-support OBJECT support.cpp)
-target_compile_options(voxkiln-hosts-support PUBLIC ${VOXKILN_WARNINGS} -O0)
-target_include_directories(voxkiln-hosts-support PUBLIC "${PROJECT_SOURCE_DIR}/bindings/vtk")
-target_link_libraries(voxkiln-hosts-support PUBLIC Voxkiln::voxkiln GTest::gtest_main)
+target_link_libraries(voxkiln-hosts-support PUBLIC GTest::gtest_main)
 
-add_executable(voxkiln-hosts-vtk vtk.cpp)
-target_link_libraries(voxkiln-hosts-vtk PRIVATE voxkiln-hosts-support ${VTK_LIBRARIES})
-add_test(NAME hosts/vtk COMMAND voxkiln-hosts-vtk --gtest_brief=1)
+# examples/ defines a target for what each host's adapter needs.
+foreach(host IN ITEMS itk vtk mevislab)
+    add_executable(voxkiln-hosts-${host} ${host}.cpp)
+    target_link_libraries(voxkiln-hosts-${host} PRIVATE voxkiln-hosts-support voxkiln-with-${host})
+    add_test(NAME hosts/${host} COMMAND voxkiln-hosts-${host} --gtest_brief=1)
+endforeach()
+
+function(compile_alone header ending)
+    string(MAKE_C_IDENTIFIER "${header}-${ending}" name)
+    file(CONFIGURE OUTPUT ${name}.${ending} CONTENT "#include <${header}>\n")
+    add_library(alone-${name} OBJECT "${CMAKE_CURRENT_BINARY_DIR}/${name}.${ending}")
+    target_link_libraries(alone-${name} PRIVATE ${ARGN})
+endfunction()
+compile_alone(voxkiln.h c)
+compile_alone(voxkiln.h cpp)
+compile_alone(voxkiln.hpp cpp)
+foreach(host IN ITEMS itk vtk mevislab)
+    compile_alone(voxkiln_${host}.hpp cpp voxkiln-with-${host})
+endforeach()
+
+find_package(Python3 3.10 REQUIRED)
+add_test(NAME hosts/reference COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/docs/write_reference.py" --check)

@@ -6,7 +6,8 @@ namespace {
 thread_local size_t largest = 0;
 }
 
-void *operator new(size_t bytes) {
+// Not inlined, or GCC takes the pairs for mismatched.
+[[gnu::noinline]] void *operator new(size_t bytes) {
     largest = std::max(largest, bytes);
     if (void *memory = std::malloc(bytes ? bytes : 1)) return memory;
     throw std::bad_alloc();
@@ -48,13 +49,6 @@ voxkiln::Matrix Random::affine(unsigned dimensions) {
     return rows;
 }
 
-Point Random::index_around(const voxkiln::Geometry &grid, unsigned dimensions) {
-    Point index{};
-    for (unsigned axis = 0; axis < dimensions; ++axis)
-        index[axis] = real(-2, static_cast<double>(grid.size[axis]) + 1);
-    return index;
-}
-
 Point times(const double *rows, const Point &point) {
     Point result;
     for (size_t axis = 0; axis < 3; ++axis, rows += 4)
@@ -64,6 +58,24 @@ Point times(const double *rows, const Point &point) {
 
 double distance(const Point &a, const Point &b) {
     return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+}
+
+double gap(const std::function<Point(const Point &)> &theirs, const voxkiln::Transform &ours,
+           const voxkiln::Geometry &grid, Random &random, unsigned dimensions) {
+    std::vector<Point> points(500);
+    for (Point &point : points) {
+        for (unsigned axis = 0; axis < dimensions; ++axis)
+            point[axis] = random.real(-2, static_cast<double>(grid.size[axis]) + 1);
+        point = times(grid.index_to_world, point);
+    }
+    const std::vector<Point> results = ours.map(points);
+    double widest = 0;
+    for (size_t i = 0; i < points.size(); ++i) {
+        const double apart = distance(theirs(points[i]), results[i]);
+        if (std::isnan(apart)) return apart;
+        widest = std::max(widest, apart);
+    }
+    return widest;
 }
 
 double blobs(const Point &world) {

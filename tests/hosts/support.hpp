@@ -27,17 +27,19 @@ public:
     }
     // Oblique, scaled, sheared, shifted and half of the time mirrored, in 2 or 3 dimensions.
     voxkiln::Matrix affine(unsigned dimensions = 3);
-    // A continuous index in a grid, or up to two voxels outside it.
-    Point index_around(const voxkiln::Geometry &grid, unsigned dimensions = 3);
 
 private:
     std::mt19937 engine_;
 };
 
-// Written apart from the wrapper's own, which it checks.
+// An affine matrix, row by row, times a point.
 Point times(const double *rows, const Point &point);
 
 double distance(const Point &a, const Point &b);
+
+// The largest difference between two transforms, in a grid and up to two voxels outside it.
+double gap(const std::function<Point(const Point &)> &theirs, const voxkiln::Transform &ours,
+           const voxkiln::Geometry &grid, Random &random, unsigned dimensions);
 
 // Three blobs within 12 mm of the origin, which fix a rigid registration.
 double blobs(const Point &world);

@@ -100,16 +100,9 @@ vtkSmartPointer<vtkGridTransform> grid_transform(Random &random, int type, doubl
     return transform;
 }
 
-// The largest difference between two transforms, in and around a grid.
 double gap(vtkAbstractTransform &theirs, const voxkiln::Transform &ours,
            const voxkiln::Geometry &grid, Random &random) {
-    std::vector<Point> points(500);
-    for (Point &point : points) point = times(grid.index_to_world, random.index_around(grid));
-    const std::vector<Point> results = ours.map(points);
-    double largest = 0;
-    for (size_t i = 0; i < points.size(); ++i)
-        largest = std::max(largest, distance(mapped(theirs, points[i]), results[i]));
-    return largest;
+    return ::gap([&](const Point &point) { return mapped(theirs, point); }, ours, grid, random, 3);
 }
 
 // They stand for Slicer's subclasses, which keep directions where VTK does not look.
