@@ -1,0 +1,28 @@
+"""Runs the `voxkiln` command on what one of Slicer's generated panels passes."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from typing import NoReturn
+
+Options = list[tuple[str, str]]
+
+
+def arguments() -> tuple[Options, list[str]]:
+    """Slicer passes each flag with one value, and then the arguments that have an index."""
+    words, options = sys.argv[1:], []
+    while len(words) > 1 and words[0].startswith("--"):
+        flag, value, *words = words
+        options.append((flag.removeprefix("--"), value))
+    return options, words
+
+
+def launch(command: str, options: Options, files: list[str]) -> NoReturn:
+    """The last file is the output. A description's flags have `_`, as they cannot have `-`."""
+    *inputs, output = files
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options]
+    try:
+        sys.exit(subprocess.call(["voxkiln", command, *inputs, f"--output={output}", *flags]))
+    except FileNotFoundError:
+        sys.exit("The command voxkiln is not on the PATH that Slicer was started with.")
