@@ -110,7 +110,7 @@ def test_segment(run):
 
     seeds.AddControlPoint(500, 0, 0)
     assert "outside the image" in run("Segment", volume=volume, seed=seeds, output=output)
-    assert "seeds: there are none" in run("Segment", volume=volume, output=output)
+    assert "no seed mask" in run("Segment", volume=volume, output=output)
 
 
 @pytest.mark.parametrize(("shape", "fov"), [((21, 16), (42, 48)), ((14, 11, 10), (28, 33, 40))])

@@ -25,8 +25,9 @@ def test_fill():
     fixed, _ = scenes.add_pair("rigid")
     exec(FILL, {})
     found = points_of(slicer.util.getNode("labels"), "head")
+    # The surface is smoothed, which moves it by a fraction of a voxel.
     assert scenes.head(found).min() > 10
-    assert len(found) == pytest.approx(np.sum(scenes.voxels_of(fixed) >= 20), rel=0.02)
+    assert len(found) == pytest.approx(np.sum(scenes.voxels_of(fixed) >= 20), rel=0.05)
 
 
 def test_reconstruct(tmp_path, monkeypatch):
