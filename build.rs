@@ -16,11 +16,7 @@ const USES_INT64: &str = "common/pairs.glsl";
 
 fn main() {
     println!("cargo::rerun-if-changed={SHADERS}");
-    if env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux") {
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libvoxkiln.so.0");
-        // Rust's thread-local destructors must stay mapped after a host's dlclose.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-    }
+    name_library();
 
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
     let compiler = shaderc::Compiler::new().unwrap();
@@ -47,6 +43,21 @@ fn main() {
         }
     }
     fs::write(out.join("shaders.rs"), bindings.finish()).unwrap();
+}
+
+/// Sets the name that hosts load the library by. cmake/Names.cmake gives the file the same one.
+fn name_library() {
+    let link = |argument: &str| println!("cargo::rustc-cdylib-link-arg=-Wl,{argument}");
+    let major = env!("CARGO_PKG_VERSION_MAJOR");
+    match env::var("CARGO_CFG_TARGET_OS").unwrap().as_str() {
+        "linux" => {
+            link(&format!("-soname,libvoxkiln.so.{major}"));
+            // Rust's thread-local destructors must stay mapped after a host's dlclose.
+            link("-z,nodelete");
+        }
+        "macos" => link(&format!("-install_name,@rpath/libvoxkiln.{major}.dylib")),
+        _ => {}
+    }
 }
 
 fn sorted_entries(folder: &Path) -> Vec<PathBuf> {

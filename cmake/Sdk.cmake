@@ -1,0 +1,10 @@
+# Has CPack make the SDK archive. It leaves out the command, which needs this machine's ITK.
+string(TOLOWER "voxkiln-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" CPACK_PACKAGE_FILE_NAME)
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};Voxkiln;library;/")
+if(WIN32)
+    set(CPACK_GENERATOR ZIP)
+else()
+    set(CPACK_GENERATOR TGZ)
+endif()
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)
