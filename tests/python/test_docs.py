@@ -8,7 +8,7 @@ import pytest
 PAGES = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("job", ["registration", "segmentation", "nufft"])
+@pytest.mark.parametrize("job", ["registration", "segmentation", "nufft", "python"])
 def test_the_example_on_each_jobs_page(job):
     (example,) = re.findall(r"```python\n(.*?)```", (PAGES / f"{job}.md").read_text("utf-8"), re.S)
     assert "assert" in example
