@@ -15,7 +15,6 @@ endforeach()
 add_test(NAME readme COMMAND voxkiln-readme)
 set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "^4139 voxels")
 
-add_test(NAME package COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake")
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     add_test(NAME exports COMMAND "${CMAKE_COMMAND}" "-DLIBRARY=${VOXKILN_LIBRARY}" "-DHEADER=${PROJECT_SOURCE_DIR}/include/voxkiln.h"
         -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")

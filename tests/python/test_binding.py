@@ -1,9 +1,10 @@
-"""Arrays, axes, errors and installation."""
+"""Arrays, axes, errors, threads and Ctrl-C."""
 
 import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -120,12 +121,26 @@ def test_an_exception_or_ctrl_c_stops_a_run_that_can_go_on(progress, raised):
     assert segmentation.run() and segmentation.report.voxels == 300 * 300
 
 
-def test_pip_installs_a_package_that_runs_outside_the_checkout(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path, ROOT],
-        check=True,
-    )
-    code = "import voxkiln as v; print(v.__file__, v.segment([[1]*9]*9, [(4, 4)]).report.voxels)"
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-    assert printed.split() == [str(tmp_path / "voxkiln/__init__.py"), "81"]
-    assert (tmp_path / "voxkiln/py.typed").exists()
+def test_other_threads_run_during_a_call():
+    """Python switches no threads by itself here, so this one wakes only if the GIL is released."""
+    segmentation = voxkiln.Segmentation(np.ones((1000, 1000)))
+    segmentation.start([(5, 5)], (0, 2))
+    running = threading.Event()
+    thread = threading.Thread(target=segmentation.run, args=(None, lambda _: running.set()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        thread.start()
+        assert running.wait(60)
+        with pytest.raises(voxkiln.Error, match="in use"):
+            _ = segmentation.report
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+    assert segmentation.report.voxels == 1000 * 1000
+
+
+def test_simpleitk_images_register_in_their_own_world():
+    pair = cases.rigid_pair((256, 256))
+    fixed, moving = (image(scan).simpleitk() for scan in (pair.fixed, pair.moving))
+    assert pair.error(voxkiln.register(fixed, moving).transform) < 0.05

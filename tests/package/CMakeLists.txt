@@ -1,7 +1,0 @@
-cmake_minimum_required(VERSION 3.21)
-project(Host CXX)
-find_package(Voxkiln 0.1 REQUIRED)
-add_executable(host host.cpp)
-target_compile_features(host PRIVATE cxx_std_17)
-target_compile_options(host PRIVATE -Wall -Wextra -Wpedantic -Werror)
-target_link_libraries(host PRIVATE Voxkiln::voxkiln)

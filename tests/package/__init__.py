@@ -1,0 +1,1 @@
+"""Every way to get and link the library, each from outside the checkout."""
