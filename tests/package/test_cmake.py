@@ -63,9 +63,12 @@ def test_pkg_config_as_the_docs_use_it(work: Path, sdk: Path, without_rust: Vari
     assert library_of(work / "host") == sdk / "lib"
 
 
-def test_add_subdirectory(work: Path, developer: Variables) -> None:
-    built = build(work / "subdirectory", developer, VOXKILN_CHECKOUT=ROOT)
-    assert library_of(built / "host") == built / "voxkiln/lib"
+@pytest.mark.parametrize("generator", ["Ninja", "Ninja Multi-Config", "Unix Makefiles"])
+def test_add_subdirectory(work: Path, developer: Variables, generator: str) -> None:
+    variables = {**developer, "CMAKE_GENERATOR": generator}
+    built = build(work / "subdirectory", variables, VOXKILN_CHECKOUT=ROOT)
+    (host,) = built.rglob("host")
+    assert library_of(host) == built / "voxkiln/lib"
     assert not (built / "CPackConfig.cmake").exists(), "packaging is the host's own business"
 
 

@@ -22,12 +22,11 @@ def library(request: pytest.FixtureRequest, release: Path, sdk: Path, tmp_path: 
 
 
 def test_it_needs_no_newer_glibc(library: Path) -> None:
-    # Zig leaves a symbol that its glibc lacks without a version, so each one must have one.
-    needed = re.findall(r" U (\S+)", run("nm", "--dynamic", "--undefined-only", library))
-    assert len(needed) > 20
-    for symbol in needed:
-        version = re.fullmatch(r"\w+@GLIBC_(\d+)\.(\d+)[.\d]*", symbol)
-        assert version and (int(version[1]), int(version[2])) <= GLIBC, symbol
+    symbols = run("nm", "--dynamic", "--undefined-only", library)
+    versions = [(int(a), int(b)) for a, b in re.findall(r"@GLIBC_(\d+)\.(\d+)", symbols)]
+    assert max(versions) <= GLIBC
+    # Zig leaves a symbol that its glibc lacks without a version. Only a weak one may be missing.
+    assert re.findall(r" U (\w+)$", symbols, re.M) == []
 
 
 def test_it_has_its_soname_and_the_headers_exports(library: Path) -> None:
