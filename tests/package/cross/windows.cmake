@@ -1,8 +1,7 @@
-# Builds for Windows with MinGW, and runs tests under Wine.
+# Builds for Windows with MinGW.
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR x86_64)
 set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++)
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libgcc -static-libstdc++")
-set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 set(VOXKILN_RUST_TARGET x86_64-pc-windows-gnu CACHE STRING "")
