@@ -1,4 +1,3 @@
-option(VOXKILN_TEST_HOSTS "Test the C++ wrapper and the host adapters, which needs ITK, VTK and GoogleTest" OFF)
 
 if(VOXKILN_BUILD_CLI)
     find_package(ITK 5.2 REQUIRED COMPONENTS ITKDisplacementField ITKImageGrid ITKIONIFTI ITKIOPNG ITKRegionGrowing)
@@ -11,7 +10,7 @@ if(VOXKILN_BUILD_CLI)
 endif()
 
 set(languages c)
-if(VOXKILN_TEST_HOSTS)
+if(VOXKILN_ALL_TESTS)
     enable_language(CXX)
     list(APPEND languages cpp)
     find_package(ITK 5.2 REQUIRED COMPONENTS ITKDisplacementField ITKImageGrid ITKImageSources)

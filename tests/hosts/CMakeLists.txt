@@ -1,7 +1,4 @@
 # The public headers alone, the host adapters against their hosts, and the API reference.
-if(NOT VOXKILN_TEST_HOSTS)
-    return()
-endif()
 enable_language(CXX)
 set(CMAKE_C_STANDARD 99)
 set(CMAKE_C_EXTENSIONS OFF)

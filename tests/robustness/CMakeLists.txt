@@ -27,7 +27,7 @@ function(add_case label)
 endfunction()
 
 foreach(name bounds cancel cold_start device_lost exit_with_live_handles lesser_devices memory_cap
-        out_of_memory past_two_gibibytes rounds_of_devices rounds_of_jobs threads)
+        out_of_memory past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs threads)
     add_case(${name} ${name})
 endforeach()
 add_case(growth growth 2)

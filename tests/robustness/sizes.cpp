@@ -1,6 +1,7 @@
 // Large jobs cost no more than their share, and those past a limit are refused at once.
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cmath>
 #include <ctime>
 #include <iostream>
@@ -59,15 +60,29 @@ TEST(past_two_gibibytes) {
     const size_t count = size[0] * size[1] * size[2];
     std::vector<std::complex<float>> values(count);
     values.back() = {3, 4};
-    loader().largest_allocation = 2 * GIB;
-    check_fails(VOXKILN_ERROR_ARGUMENT, "this device allows", [&] { Buffer(Device(), values); });
-    loader().largest_allocation = 8 * GIB;
     const Device device;
-    const std::vector<float> found =
-        Buffer(device, values).magnitude(unit_grid(size)).voxels<float>();
-    CHECK(found.back() == 5 && size_t(std::count(found.begin(), found.end(), 0.0f)) == count - 1);
+    try {
+        const Buffer buffer(device, values);
+        const std::vector<float> found = buffer.magnitude(unit_grid(size)).voxels<float>();
+        CHECK(found.back() == 5 &&
+              size_t(std::count(found.begin(), found.end(), 0.f)) == count - 1);
+    } catch (const Error &error) {
+        // Lavapipe 22.3 stops here.
+        CHECK(std::string(error.what()).find("this device allows 2147483648") != std::string::npos);
+    }
+    const float *zeros = nullptr;
     check_fails(VOXKILN_ERROR_ARGUMENT, "this device allows",
-                [&] { Buffer(device, (float *)nullptr, GIB + 1); });
+                [&] { Buffer(device, zeros, GIB + 1); });
+}
+
+// Whichever of a job's buffers is the first that the device does not allow, the job says so.
+TEST(past_the_device_limit) {
+    loader().largest_allocation = 8 << 20;
+    const Device device;
+    for (const char *name : {"rigid", "level_set", "nufft"})
+        check_fails(VOXKILN_ERROR_ARGUMENT, "this device allows",
+                    [&] { scene(name)(device, {130, 130, 130}); });
+    CHECK(memory_usage(device).first == 0);
 }
 
 TEST(memory_cap) {
