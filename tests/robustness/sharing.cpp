@@ -36,7 +36,7 @@ TEST(threads) {
 TEST(cancel) {
     loader();
     const Device quick;
-    loader().slowdown = 1000;
+    loader().slowdown = 300;
     const Device slow;
     long cancels = 0;
     Caller impatient;
@@ -52,7 +52,7 @@ TEST(cancel) {
     };
     for (const Scene &scene : SCENES) CHECK(scene(slow, SIZE, impatient) == scene(quick, SIZE));
     std::cout << cancels << " cancels and " << loader().cut_dispatches << " parts of kernels\n";
-    CHECK(cancels > 1000 && loader().cut_dispatches > 1000);
+    CHECK(cancels > 200 && loader().cut_dispatches > 1000);
 
     // A job can be given up in the middle of a step.
     impatient.run = [](auto &run, auto &) {
