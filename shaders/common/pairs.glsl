@@ -4,13 +4,14 @@
 #ifdef HAS_INT64
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #define Pair uint64_t
-#define to_pair(value) packUint2x32(floatBitsToUint(value))
+#define pair_of(bits) packUint2x32(bits)
 #define bits_of(pair) unpackUint2x32(pair)
 #else
 #define Pair uvec2
-#define to_pair(value) floatBitsToUint(value)
+#define pair_of(bits) (bits)
 #define bits_of(pair) (pair)
 #endif
+#define to_pair(value) pair_of(floatBitsToUint(value))
 #define floats_of(pair) uintBitsToFloat(bits_of(pair))
 
 ARRAY(Pairs, Pair, 8);

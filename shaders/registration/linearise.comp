@@ -1,19 +1,24 @@
-// Sets up the Gauss-Newton system (H + R)·v = H·u − g for the next field v. Replaces each node's
-// gradient with the right-hand side, and its Hessian with the inverse of the system's diagonal
-// block. An invocation owns one node.
+// Sets up the Gauss-Newton system (H + R)·d = −g − R·u for the move d of the field u, and takes the
+// first step of its solution. An invocation owns one node.
 #include "registration/cells.glsl"
 #include "registration/symmetric.glsl"
 #include "registration/stiffness.glsl"
+#include "registration/moves.glsl"
 TILE_GROUP;
 
 PARAMETERS {
     Vec4s field;
     Vec4s gradients;
     Vec4s hessians;
+    // Four planes: the inverse of the system's diagonal block, and then that times the right side.
+    Pairs system;
+    Pairs moves;
     ivec3 nodes;
     float data_weight;
     Stiffness stiffness;
     float damping;
+    float gain;
+    float longest;  // move of a node
 };
 
 void main() {
@@ -23,16 +28,18 @@ void main() {
     Symmetric data = scaled(data_weight, load_symmetric(hessians, index, count));
     // The share of the trace keeps the block positive through rounding.
     data.diagonal += damping + 1e-3 * dot(abs(data.diagonal), vec3(1.0));
-    vec3 gradient = data_weight * gradients.at[index].xyz;
-    gradients.at[index].xyz = full(data) * field.at[index].xyz - gradient;
-
-    UNROLLED(axis, DIMENSIONS) {
-        float entries[5];
-        stencil(stiffness, axis, own[axis], nodes[axis], entries);
-        data.diagonal += entries[2];
+    vec3 side = -data_weight * gradients.at[index].xyz, vector = field.at[index].xyz;
+    UNROLLED(i, 4 * DIMENSIONS) {
+        Neighbour other = neighbour(stiffness, own, nodes, i);
+        data.diagonal -= other.entry;
+        side -= other.entry * (field.at[index + other.offset].xyz - vector);
     }
     float size = data.diagonal.x + data.diagonal.y + data.diagonal.z;
     mat3 block = inverse(full(data) / size) / size;
-    hessians.at[index].xyz = vec3(block[0][0], block[1][1], block[2][2]);
-    hessians.at[count + index].xyz = vec3(block[1][2], block[2][0], block[0][1]);
+    vec3 jacobi = block * side * (LONGEST_MOVE / longest);
+    UNROLLED(i, 3) {
+        system.at[i * count + index] = to_pair(vec2(block[i][i], block[(i + 1) % 3][(i + 2) % 3]));
+    }
+    system.at[3 * count + index] = packed_move(jacobi);
+    moves.at[index] = packed_move(gain * jacobi);
 }

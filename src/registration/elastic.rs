@@ -6,7 +6,7 @@
 
 use super::field::{Descent, FieldLevel, Vectors};
 use crate::Result;
-use crate::gpu::Stream;
+use crate::gpu::{Buffer, Stream};
 use crate::shaders::Stiffness;
 use crate::shaders::registration::{Extrapolate, Linearise, Relax};
 
@@ -18,7 +18,7 @@ const MEMBRANE: f64 = 1e-3;
 /// Holds nodes about which neither the images nor their neighbours say anything, per voxel².
 const DAMPING: f64 = 1e-4;
 /// Chebyshev's iterations for each model. They carry a force across about as many nodes.
-const SWEEPS: u32 = 32;
+const SWEEPS: usize = 32;
 /// No model moves a node by more than this many voxels, beyond which it says little.
 const LONGEST_STEP: f64 = 1.0;
 /// A level has converged when an iteration changes the metric by less than this share.
@@ -31,7 +31,10 @@ pub(super) struct Elastic {
     hessians: Vectors,
     /// The field one iteration ago.
     earlier: Vectors,
-    spare: Vectors,
+    /// See `linearise.comp`.
+    system: Buffer<u64>,
+    /// Of the last two sweeps.
+    moves: [Buffer<u64>; 2],
 }
 
 impl Elastic {
@@ -40,6 +43,7 @@ impl Elastic {
         let each_axis =
             |weight: f64, power| [x, y, z, 1.0].map(|side| (weight / side.powi(power)) as f32);
         let vectors = |planes| stream.device.buffer(planes * level.field.len());
+        let pairs = |planes| stream.device.buffer(planes * level.field.len());
         Ok(Self {
             data_weight: level.metric.weight() / smoothness,
             stiffness: Stiffness {
@@ -48,7 +52,8 @@ impl Elastic {
             },
             hessians: vectors(2)?,
             earlier: vectors(1)?,
-            spare: vectors(1)?,
+            system: pairs(4)?,
+            moves: [pairs(1)?, pairs(1)?],
         })
     }
 
@@ -58,32 +63,47 @@ impl Elastic {
         // Under Jacobi's preconditioner, no eigenvalue exceeds the number of nodes in a difference.
         let greatest = 3.0;
         // The sweeps shrink every error above this eigenvalue tenfold.
-        let least = greatest * (1.5 / f64::from(SWEEPS)).powi(2);
+        let least = greatest * (1.5 / SWEEPS as f64).powi(2);
         let (centre, half_width) = ((greatest + least) / 2.0, (greatest - least) / 2.0);
-        let (mut gain, mut momentum, mut rho) = (centre.recip(), 0.0, half_width / centre);
-        let (mut previous, mut current) = (&level.field, &level.field);
-        for left in (0..SWEEPS).rev() {
-            let next = if left % 2 == 0 { &level.proposal } else { &self.spare };
+        let (dimensions, field, nodes) = (level.dimensions(), level.field.ptr(), level.extent());
+        let longest = (LONGEST_STEP * level.plan.spacing) as f32;
+        let kernel = Linearise {
+            dimensions,
+            field,
+            gradients: level.gradients.ptr(),
+            hessians: self.hessians.ptr(),
+            system: self.system.ptr(),
+            moves: self.moves[1].ptr(),
+            nodes,
+            data_weight: self.data_weight as f32,
+            stiffness: self.stiffness,
+            damping: (DAMPING / level.plan.spacing.powi(2)) as f32,
+            gain: centre.recip() as f32,
+            longest,
+        };
+        stream.over(level.nodes.size(), &kernel)?;
+
+        let mut rho = half_width / centre;
+        for sweep in 1..SWEEPS {
+            let last_rho = rho;
+            rho = (2.0 * centre / half_width - rho).recip();
             let kernel = Relax {
-                dimensions: level.dimensions(),
-                last: left == 0,
-                current: current.ptr(),
-                previous: previous.ptr(),
-                next: next.ptr(),
-                field: level.field.ptr(),
-                right_sides: level.gradients.ptr(),
-                inverse_blocks: self.hessians.ptr(),
-                nodes: level.extent(),
-                gain: gain as f32,
+                dimensions,
+                last: sweep + 1 == SWEEPS,
+                system: self.system.ptr(),
+                current: self.moves[sweep % 2].ptr(),
+                next: self.moves[1 - sweep % 2].ptr(),
+                field,
+                proposal: level.proposal.ptr(),
+                nodes,
+                gain: (2.0 * rho / half_width) as f32,
                 stiffness: self.stiffness,
-                momentum: momentum as f32,
-                longest: (LONGEST_STEP * level.plan.spacing) as f32,
+                momentum: (rho * last_rho) as f32,
+                memory: (sweep > 1).into(),
+                longest,
             };
             stream.over(level.nodes.size(), &kernel)?;
-            stream.moved(level.nodes.voxels(), 96);
-            let next_rho = (2.0 * centre / half_width - rho).recip();
-            (gain, momentum, rho) = (2.0 * next_rho / half_width, next_rho * rho, next_rho);
-            (previous, current) = (current, next);
+            stream.moved(level.nodes.voxels(), 56);
         }
         Ok(())
     }
@@ -95,17 +115,6 @@ impl Descent for Elastic {
         stream.each(count, &Extrapolate { field, earlier: self.earlier.ptr(), state, count })?;
         level.measure(stream, &level.field)?;
         level.differentiate(stream, Some(&self.hessians))?;
-        let kernel = Linearise {
-            dimensions: level.dimensions(),
-            field,
-            gradients: level.gradients.ptr(),
-            hessians: self.hessians.ptr(),
-            nodes: level.extent(),
-            data_weight: self.data_weight as f32,
-            stiffness: self.stiffness,
-            damping: (DAMPING / level.plan.spacing.powi(2)) as f32,
-        };
-        stream.over(level.nodes.size(), &kernel)?;
         self.solve(level, stream)?;
         level.untangle(stream, &level.proposal, &level.field, 0.0)?;
         level.judge(stream, TOLERANCE)
