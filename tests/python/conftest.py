@@ -20,7 +20,7 @@ os.environ["VOXKILN_VALIDATE"] = "1"
 
 
 class Command:
-    program = ROOT / "build/bin/voxkiln"
+    program = Path(os.environ.get("VOXKILN_COMMAND", ROOT / "build/bin/voxkiln"))
 
     def __call__(self, *words):
         done = subprocess.run(
@@ -31,12 +31,13 @@ class Command:
         assert report["device"] and report["seconds"] > 0
         return report
 
-    def fails(self, cause, *words):
+    def fails(self, cause, *words, **popen):
         """It must name the cause, and leave every file as it was."""
         before = self.files()
-        done = subprocess.run([self.program, *map(str, words)], capture_output=True, text=True)
+        popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | popen
+        done = subprocess.run([self.program, *map(str, words)], **popen)
         assert done.returncode in (1, 2) and cause in done.stderr, done.stderr
-        assert done.stdout == "" and self.files() == before
+        assert not done.stdout and self.files() == before
 
     @staticmethod
     def files():
