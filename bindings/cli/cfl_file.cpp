@@ -41,7 +41,8 @@ Dimensions read_header(const std::string &path) {
         if (!sizes.empty()) return dimensions_of(sizes);
         announced = announced || line.find("Dimensions") != std::string::npos;
     }
-    throw std::runtime_error("it has no \"# Dimensions\" line with sizes after it");
+    throw std::runtime_error(
+        "it has no \"# Dimensions\" line with sizes after it, so it is truncated or not BART's");
 }
 
 void write_file(const std::string &path, const void *bytes, size_t count) {
@@ -86,7 +87,8 @@ ComplexArray read_cfl(const std::string &name) {
         if (fs::file_size(data) != bytes) {
             throw std::runtime_error("it has " + std::to_string(fs::file_size(data)) +
                                      " bytes, but its header's " + to_string(array.dimensions) +
-                                     " values need " + std::to_string(bytes));
+                                     " values need " + std::to_string(bytes) +
+                                     "; one of the two is truncated, or they are not a pair");
         }
         array.values.resize(product(array.dimensions));
         if (!file.read(reinterpret_cast<char *>(array.values.data()),
@@ -96,10 +98,11 @@ ComplexArray read_cfl(const std::string &name) {
     return array;
 }
 
-CflOutput::CflOutput(Outputs &outputs, const std::string &name) : name_(name) {
-    if (name.empty()) return;
-    data_ = outputs.stage(stem_of(name) + ".cfl");
-    header_ = outputs.stage(stem_of(name) + ".hdr");
+CflOutput::CflOutput(Outputs &outputs, const std::string &name)
+    : outputs_(outputs), stem_(stem_of(name)) {
+    if (!*this) return;
+    outputs.reserve(stem_ + ".cfl");
+    outputs.reserve(stem_ + ".hdr");
 }
 
 void CflOutput::write(const ComplexArray &array) const {
@@ -107,8 +110,9 @@ void CflOutput::write(const ComplexArray &array) const {
     std::string header = "# Dimensions\n";
     for (const size_t size : array.dimensions) header += std::to_string(size) + " ";
     header.back() = '\n';
-    about(name_, [&] {
-        write_file(header_, header.data(), header.size());
-        write_file(data_, array.values.data(), array.values.size() * sizeof array.values[0]);
-    });
+    const auto write = [&](const char *ending, const void *bytes, size_t count) {
+        outputs_.write(stem_ + ending, [&](const auto &path) { write_file(path, bytes, count); });
+    };
+    write(".hdr", header.data(), header.size());
+    write(".cfl", array.values.data(), array.values.size() * sizeof array.values[0]);
 }

@@ -34,9 +34,10 @@ class CflOutput {
 public:
     // Checks that the files can be made.
     CflOutput(Outputs &outputs, const std::string &name);
-    explicit operator bool() const { return !name_.empty(); }
+    explicit operator bool() const { return !stem_.empty(); }
     void write(const ComplexArray &array) const;
 
 private:
-    std::string name_, header_, data_;
+    Outputs &outputs_;
+    std::string stem_;
 };

@@ -6,7 +6,7 @@
 #include <string>
 #include <voxkiln.hpp>
 
-#include "outputs.hpp"
+#include "session.hpp"
 
 // An image in host memory, in the type that its file has. It is empty for an empty path.
 struct HostImage {
@@ -24,7 +24,6 @@ struct HostImage {
 HostImage read_image(const std::string &path);
 // The same on another thread, as decompression takes longer than some jobs.
 std::future<HostImage> read_image_later(const std::string &path);
-HostImage download(const voxkiln::Image &image, unsigned dimensions);
 
 // Whether ITK writes images under this name.
 bool names_image(const std::string &path);
@@ -32,16 +31,20 @@ bool names_image(const std::string &path);
 // An image to be written. With an empty path, nothing is.
 class ImageOutput {
 public:
-    // Checks the name, and that the file can be made.
-    ImageOutput(Outputs &outputs, const std::string &path);
-    explicit operator bool() const { return !path_.empty(); }
-    // Checks that the format holds an image of this size.
-    void expect(const voxkiln::Geometry &geometry) const;
-
     // What becomes of floats in a format of pictures, which has only integers.
     enum class Floats { REFUSED, ROUNDED, STRETCHED };
-    void write(HostImage image, Floats floats = Floats::REFUSED) const;
+
+    // Checks that the files can be made, and that their format holds an image with this grid,
+    // number of dimensions and type.
+    ImageOutput(Session &session, const std::string &path, const voxkiln::Geometry &geometry,
+                unsigned dimensions, voxkiln_type type, Floats floats = Floats::REFUSED);
+    explicit operator bool() const { return !path_.empty(); }
+    HostImage download(const voxkiln::Image &image) const;
+    void write(const HostImage &image) const;
 
 private:
-    std::string path_, staged_;
+    Outputs &outputs_;
+    std::string path_;
+    unsigned dimensions_;
+    Floats floats_;
 };

@@ -1,20 +1,22 @@
 // Reads image files and DICOM folders.
+#include <gdcmMediaStorage.h>
+#include <gdcmReader.h>
 #include <gdcmTrace.h>
 #include <itkGDCMImageIO.h>
 #include <itkGDCMSeriesFileNames.h>
 #include <itkImageSeriesReader.h>
-#include <itkMetaDataObject.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
 #include <iostream>
+#include <set>
 #include <sstream>
 #include <voxkiln_itk.hpp>
 
 #include "image_file.hpp"
 #include "image_formats.hpp"
 #include "itk_errors.hpp"
+#include "whole_file.hpp"
 
 namespace fs = std::filesystem;
 
@@ -22,26 +24,9 @@ namespace {
 
 // DICOM slices that are further than this share of their spacing from an even stack are refused.
 constexpr double SLICE_TOLERANCE = 0.02;
-constexpr char TRUNCATED[] = "a file is truncated or damaged: it ends before its last voxel";
 constexpr char INCOMPLETE_DICOM[] = "Incomplete Pixel Data";
-
-// ITK's NIfTI reader fills what is missing from a file with zeros, and goes on.
-void require_whole_nifti(const itk::ImageIOBase &io, std::string path) {
-    const auto number = [&](const char *key) {
-        std::string text;
-        itk::ExposeMetaData(io.GetMetaDataDictionary(), key, text);
-        return static_cast<z_off_t>(std::stod(text));
-    };
-    const z_off_t needed = number("vox_offset") +
-                           number("bitpix") / 8 * static_cast<z_off_t>(io.GetImageSizeInPixels());
-    if (const size_t ending = path.rfind(".hdr");
-        ending != std::string::npos && path.size() - ending <= 7)
-        path.replace(ending, 4, ".img");
-    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-    if (!file || gzseek(file.get(), needed - 1, SEEK_SET) < 0 || gzgetc(file.get()) < 0) {
-        throw std::runtime_error(TRUNCATED);
-    }
-}
+// A DICOM file has "DICM" just before this byte.
+constexpr size_t DICOM_MARK_END = 132;
 
 // The MetaImage and DICOM readers tell of missing voxels on std::cerr alone, and go on. Any
 // complaint of theirs that holds `fatal` becomes an error.
@@ -51,7 +36,8 @@ void heeding(const std::string &fatal, const std::function<void()> &read) {
     const std::unique_ptr<std::streambuf, decltype(restore)> redirection(
         std::cerr.rdbuf(complaints.rdbuf()), restore);
     read();
-    if (complaints.str().find(fatal) != std::string::npos) throw std::runtime_error(TRUNCATED);
+    if (complaints.str().find(fatal) != std::string::npos)
+        throw std::runtime_error(std::string(TRUNCATED) + ": voxels are missing");
 }
 
 voxkiln::Geometry geometry_of(const itk::ImageIOBase &io) {
@@ -83,10 +69,11 @@ void require_grey(const itk::ImageIOBase &io, const char *voxels) {
 }
 
 HostImage read_file(const std::string &path) {
+    require_whole_picture(path);
     const auto io = io_for(path, itk::IOFileModeEnum::ReadMode);
     if (!io)
         throw std::runtime_error(
-            "it is not an image in a format that ITK reads, or its header is damaged");
+            "it is not an image in a format that ITK reads, or it is truncated or damaged");
     io->SetFileName(path);
     io->ReadImageInformation();
     HostImage image{path, geometry_of(*io), std::clamp(io->GetNumberOfDimensions(), 2u, 3u),
@@ -96,15 +83,7 @@ HostImage read_file(const std::string &path) {
     if (frames != 1)
         throw std::runtime_error("it has " + std::to_string(frames) +
                                  " frames; give a file with one");
-    if (is_kind(*io, {"Nifti"})) require_whole_nifti(*io, path);
-    // These readers do not look at how much they got.
-    const bool is_raw = is_kind(*io, {"VTK", "Gipl", "MRC"}) && fs::path(path).extension() != ".gz";
-    if (is_raw && fs::file_size(path) <
-                      count * (is_kind(*io, {"VTK"}) && io->GetFileType() == itk::IOFileEnum::ASCII
-                                   ? 1
-                                   : io->GetComponentSize())) {
-        throw std::runtime_error(TRUNCATED);
-    }
+    require_whole_voxels(*io);
     image.voxels = allocate(io->GetImageSizeInBytes());
     select_everything(*io);
     const auto read = [&] { io->Read(image.voxels.get()); };
@@ -132,6 +111,21 @@ HostImage read_file(const std::string &path) {
     return image;
 }
 
+// Whether a file that ITK left out of a series is what remains of a slice like `sibling`, and
+// neither a foreign file nor DICOM without pixels, such as a report or contours.
+bool is_broken_slice(const fs::path &file, const fs::path &sibling) {
+    const std::string start = start_of(file, DICOM_MARK_END);
+    if (start.size() < DICOM_MARK_END)
+        return file.extension() == sibling.extension() && file.filename().string()[0] != '.' &&
+               start_of(sibling, start.size()) == start;
+    if (start.substr(DICOM_MARK_END - 4) != "DICM") return false;
+    gdcm::Reader reader;
+    reader.SetFileName(file.c_str());
+    reader.Read();
+    gdcm::MediaStorage kind;
+    return !kind.SetFromHeader(reader.GetFile().GetHeader()) || gdcm::MediaStorage::IsImage(kind);
+}
+
 // In order.
 std::vector<std::string> slices_in(const std::string &folder) {
     const auto names = itk::GDCMSeriesFileNames::New();
@@ -141,7 +135,17 @@ std::vector<std::string> slices_in(const std::string &folder) {
         throw std::runtime_error("the folder has " + std::to_string(series.size()) +
                                  " DICOM series; give one with a single series");
     }
-    return names->GetFileNames(series[0]);
+    const auto slices = names->GetFileNames(series[0]);
+    std::set<fs::path> listed;
+    for (const fs::path slice : slices) listed.insert(slice.filename());
+    for (const auto &entry : fs::directory_iterator(folder)) {
+        const fs::path name = entry.path().filename();
+        if (!entry.is_regular_file() || listed.count(name) != 0) continue;
+        about(name, [&] {
+            if (is_broken_slice(entry, slices[0])) throw std::runtime_error(TRUNCATED);
+        });
+    }
+    return slices;
 }
 
 HostImage read_series(const std::string &folder) {
@@ -201,15 +205,12 @@ voxkiln::Image HostImage::upload(const voxkiln::Device &device) const {
 
 HostImage read_image(const std::string &path) {
     if (path.empty()) return {};
-    return about_itk(path, [&] {
-        if (!fs::exists(path)) throw std::runtime_error("there is no such file");
-        return fs::is_directory(path) ? read_series(path) : read_file(path);
-    });
+    return reading_with_itk(
+        path, [&] { return fs::is_directory(path) ? read_series(path) : read_file(path); });
 }
 
 std::future<HostImage> read_image_later(const std::string &path) {
-    const auto io =
-        fs::is_regular_file(path) ? io_for(path, itk::IOFileModeEnum::ReadMode) : nullptr;
-    const bool is_safe = io && is_kind(*io, {"Nifti"});
+    // Of the slow readers, only NIfTI's is safe beside another.
+    const bool is_safe = std::regex_search(path, std::regex(R"(\.nii(\.gz)?$)"));
     return std::async(is_safe ? std::launch::async : std::launch::deferred, read_image, path);
 }

@@ -1,5 +1,6 @@
 #include "ismrmrd_file.hpp"
 
+#include <hdf5.h>
 #include <ismrmrd/dataset.h>
 #include <ismrmrd/xml.h>
 
@@ -7,6 +8,7 @@
 #include <cmath>
 #include <map>
 
+#include "crash_notice.hpp"
 #include "session.hpp"
 
 namespace {
@@ -110,8 +112,30 @@ Vector unit_of(const ISMRMRD::Encoding &encoding, std::optional<voxkiln_units> u
                              ", which does not tell its units; give --units");
 }
 
+// libismrmrd opens a file for writing where it can, and adds to one that is not its own. It cannot
+// while this holds the file open for reading.
+class ReadOnlyFile {
+public:
+    explicit ReadOnlyFile(const std::string &path) {
+        H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+        file_ = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+        if (file_ < 0)
+            throw std::runtime_error(
+                "HDF5 cannot open it, so it is truncated, in use, or not an ISMRMRD file");
+    }
+    ReadOnlyFile(const ReadOnlyFile &) = delete;
+    ReadOnlyFile &operator=(const ReadOnlyFile &) = delete;
+    ~ReadOnlyFile() { H5Fclose(file_); }
+    bool has(const char *group) const { return H5Lexists(file_, group, H5P_DEFAULT) > 0; }
+
+private:
+    hid_t file_;
+};
+
 RawScan read_scan(const std::string &path, std::optional<voxkiln_units> units,
                   std::optional<size_t> frame) {
+    const ReadOnlyFile file(path);
+    if (!file.has("dataset")) throw std::runtime_error("it is HDF5, but has no ISMRMRD dataset");
     ISMRMRD::Dataset dataset(path.c_str(), "dataset", false);
     std::string xml;
     dataset.readHeader(xml);
@@ -167,6 +191,7 @@ RawScan read_ismrmrd(const std::string &path, std::optional<voxkiln_units> units
         if (!std::filesystem::is_regular_file(path))
             throw std::runtime_error(
                 "there is no such ISMRMRD file; BART data needs both TRAJ and KSPACE");
+        const CrashNotice notice(path);
         return read_scan(path, units, frame);
     });
 }

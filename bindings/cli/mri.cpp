@@ -101,7 +101,6 @@ void DensityCommand::run(Session &session) const {
 
 void ReconCommand::run(Session &session) const {
     const bool is_image = !names_cfl(output) && names_image(output), is_raw = input.empty();
-    const ImageOutput image_file(session.outputs, is_image ? output : "");
     const CflOutput array_file(session.outputs, is_image ? "" : output),
         maps_file(session.outputs, saved_maps);
     if (frame && !is_raw) throw std::runtime_error("--frame is for ISMRMRD files");
@@ -119,7 +118,9 @@ void ReconCommand::run(Session &session) const {
     require(!maps_file || plans.has_maps() || frames[COILS] > 1, scan.kspace,
             "one coil has no maps to save");
     const auto geometry = placed(scan.geometry, plans.options().size, field_of_view);
-    image_file.expect(geometry);
+    const ImageOutput image_file(session, is_image ? output : "", geometry,
+                                 is_raw || geometry.size[2] > 1 ? 3 : 2, VOXKILN_FLOAT32,
+                                 ImageOutput::Floats::STRETCHED);
     ComplexArray images = blank(plans.images(frames, 1)),
                  coil_maps = blank(plans.images(frames, maps_file ? frames[COILS] : 0));
 
@@ -134,8 +135,7 @@ void ReconCommand::run(Session &session) const {
                                       static_cast<double>(count));
         });
         if (is_image)
-            magnitude = download(reconstruction.image().magnitude(geometry),
-                                 is_raw || geometry.size[2] > 1 ? 3 : 2);
+            magnitude = image_file.download(reconstruction.image().magnitude(geometry));
         else
             download_part(reconstruction.image(), images, part, count);
         if (maps_file) download_part(reconstruction.coil_maps(), coil_maps, part, count);
@@ -145,7 +145,7 @@ void ReconCommand::run(Session &session) const {
     }
     session.stop_clock();
 
-    image_file.write(magnitude, ImageOutput::Floats::STRETCHED);
+    image_file.write(magnitude);
     array_file.write(images);
     maps_file.write(coil_maps);
     session.report("iterations", uint64_t{worst.iterations});

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,18 +11,27 @@
 // that name one another. Only `commit` moves them, so a failed run damages nothing.
 class Outputs {
 public:
-    Outputs() = default;
-    Outputs(const Outputs &) = delete;
-    Outputs &operator=(const Outputs &) = delete;
-    ~Outputs();
+    // Writes the file that it is given, and any others of its format beside it.
+    using Writer = std::function<void(const std::string &)>;
 
-    // Checks that `path` can be written, and returns where to write it for now.
-    std::string stage(const std::string &path);
-    void commit();
+    // Checks that `path` can be written and is no other output's, and likewise for any other file
+    // that `rehearsal` makes. It leaves nothing behind.
+    void reserve(const std::string &path, const Writer &rehearsal = {});
+    // Writes a reserved output in its hidden folder.
+    void write(const std::string &path, const Writer &writer);
+    // Moves every output into place and calls `announce`. If either fails, the old files return.
+    void commit(const std::function<void()> &announce);
 
 private:
-    struct Staged {
+    // The hidden folder, which goes with this object.
+    class Stage {
+    public:
+        explicit Stage(const std::string &path);
+        Stage(Stage &&other) noexcept;
+        ~Stage();
         std::filesystem::path target, folder;
     };
-    std::vector<Staged> staged_;
+
+    std::set<std::filesystem::path> reserved_;
+    std::vector<Stage> stages_;
 };

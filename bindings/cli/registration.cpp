@@ -6,18 +6,34 @@
 #include "session.hpp"
 #include "transform_file.hpp"
 
+namespace {
+
+ImageOutput resampled_output(Session &session, const std::string &path, const HostImage &grid,
+                             const HostImage &source, const Resampling &resampling) {
+    const bool keeps_type = resampling.interpolation == VOXKILN_INTERPOLATION_NEAREST ||
+                            resampling.interpolation == VOXKILN_INTERPOLATION_LABEL;
+    return {session,
+            path,
+            grid.geometry,
+            grid.dimensions,
+            keeps_type ? source.type : VOXKILN_FLOAT32,
+            ImageOutput::Floats::ROUNDED};
+}
+
+}  // namespace
+
 void RegisterCommand::run(Session &session) const {
     const bool has_field = options.model == VOXKILN_MODEL_DEFORMABLE;
     const TransformOutput forward_file(session.outputs, output, has_field),
         inverse_file(session.outputs, inverse, has_field);
-    const ImageOutput resampled_file(session.outputs, resampled),
-        jacobian_file(session.outputs, jacobian);
     auto reading = read_image_later(moving);
     const HostImage fixed_host = read_image(fixed), moving_host = reading.get();
     const HostImage masks[] = {read_image(fixed_mask), read_image(moving_mask)};
     const auto &grid = fixed_host.geometry;
-    resampled_file.expect(grid);
-    jacobian_file.expect(grid);
+    const auto resampled_file =
+        resampled_output(session, resampled, fixed_host, moving_host, resampling);
+    const ImageOutput jacobian_file(session, jacobian, grid, fixed_host.dimensions,
+                                    VOXKILN_FLOAT32);
     const auto &device = session.device();
     std::optional<voxkiln::Matrix> start;
     if (!initial.empty()) {
@@ -41,15 +57,14 @@ void RegisterCommand::run(Session &session) const {
             inverse_file.download(transform.inverse(moving_host.geometry, &residual), dimensions));
     HostImage warped, determinant;
     if (resampled_file)
-        warped = download(
-            transform.resample(moving_image, grid, resampling.interpolation, resampling.outside),
-            fixed_host.dimensions);
-    if (jacobian_file) determinant = download(transform.jacobian(grid), fixed_host.dimensions);
+        warped = resampled_file.download(
+            transform.resample(moving_image, grid, resampling.interpolation, resampling.outside));
+    if (jacobian_file) determinant = jacobian_file.download(transform.jacobian(grid));
     const auto report = registration.report();
     session.stop_clock();
 
     for (const auto &write : writers) write();
-    resampled_file.write(warped, ImageOutput::Floats::ROUNDED);
+    resampled_file.write(warped);
     jacobian_file.write(determinant);
     session.report("iterations", uint64_t{report.iterations});
     session.report("converged", report.converged != 0);
@@ -64,17 +79,16 @@ void RegisterCommand::run(Session &session) const {
 }
 
 void ApplyCommand::run(Session &session) const {
-    const ImageOutput file(session.outputs, output);
     auto reading = read_image_later(moving);
     const HostImage grid = read_image(reference), source = reading.get();
-    file.expect(grid.geometry);
+    const auto file = resampled_output(session, output, grid, source, resampling);
     const auto mapping = read_transform(session.device(), transform);
     session.start_clock();
     const auto result = mapping.resample(source.upload(session.device()), grid.geometry,
                                          resampling.interpolation, resampling.outside);
-    const HostImage warped = download(result, grid.dimensions);
+    const HostImage warped = file.download(result);
     session.stop_clock();
-    file.write(warped, ImageOutput::Floats::ROUNDED);
+    file.write(warped);
 }
 
 void MapCommand::run(Session &session) const {

@@ -6,12 +6,11 @@
 #include "session.hpp"
 
 void SegmentCommand::run(Session &session) const {
-    const ImageOutput mask_file(session.outputs, output), field_file(session.outputs, field);
     const HostImage host = read_image(image);
     const HostImage others[] = {read_image(seed_mask), read_image(barrier), read_image(region),
                                 read_image(speed)};
-    mask_file.expect(host.geometry);
-    field_file.expect(host.geometry);
+    const ImageOutput mask_file(session, output, host.geometry, host.dimensions, VOXKILN_UINT8),
+        field_file(session, field, host.geometry, host.dimensions, VOXKILN_FLOAT32);
     std::vector<voxkiln_seed> planted;
     for (const auto &index : seeds) {
         if (index.size() == 2 && host.geometry.size[2] > 1)
@@ -31,9 +30,8 @@ void SegmentCommand::run(Session &session) const {
     voxkiln::Segmentation segmentation(host.upload(device));
     segmentation.start(planted, request);
     segmentation.run(session.progress());
-    const HostImage mask = download(segmentation.mask(), host.dimensions);
-    const HostImage surface =
-        field_file ? download(segmentation.field(), host.dimensions) : HostImage{};
+    const HostImage mask = mask_file.download(segmentation.mask());
+    const HostImage surface = field_file ? field_file.download(segmentation.field()) : HostImage{};
     session.stop_clock();
 
     mask_file.write(mask);

@@ -27,6 +27,8 @@ Session::Session(const Settings &settings) : settings_(settings) {
         if (std::signal(signal, [](int) { interrupted = 1; }) == SIG_IGN)
             std::signal(signal, SIG_IGN);
     }
+    // A closed pipe or a limit on a file's size then fails the write, and does not kill us.
+    for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
     const auto log = [](void *, voxkiln_log_level, const char *message) {
         std::fprintf(stderr, "voxkiln: %s\n", message);
     };
@@ -86,7 +88,13 @@ void Session::list_devices() {
 
 void Session::finish() {
     if (interrupted) throw std::runtime_error("interrupted");
-    outputs.commit();
+    outputs.commit([&] {
+        print_report();
+        if (!std::cout.flush()) throw std::runtime_error("standard output cannot be written");
+    });
+}
+
+void Session::print_report() {
     if (report_.empty()) return;
     nlohmann::ordered_json object{{"device", device().info().name}};
     for (const auto &entry : report_)

@@ -36,6 +36,8 @@ public:
     Outputs outputs;
 
 private:
+    void print_report();
+
     Settings settings_;
     std::shared_future<voxkiln::Device> device_;
     std::chrono::steady_clock::time_point started_;

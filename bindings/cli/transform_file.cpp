@@ -6,15 +6,25 @@
 
 #include <voxkiln_itk.hpp>
 
+#include "apart.hpp"
 #include "itk_errors.hpp"
+#include "whole_file.hpp"
+
+namespace {
+
+itk::TransformFileReaderTemplate<double>::TransformListType read_list(const std::string &path) {
+    require_whole_transform(path);
+    const auto reader = itk::TransformFileReaderTemplate<double>::New();
+    reader->SetFileName(path);
+    reader->Update();
+    return *reader->GetTransformList();
+}
+
+}  // namespace
 
 voxkiln::Transform read_transform(const voxkiln::Device &device, const std::string &path) {
-    return about_itk(path, [&] {
-        if (!std::filesystem::exists(path)) throw std::runtime_error("there is no such file");
-        const auto reader = itk::TransformFileReaderTemplate<double>::New();
-        reader->SetFileName(path);
-        reader->Update();
-        const auto &list = *reader->GetTransformList();
+    const auto list = reading_with_itk(path, [&] { return read_list(path); });
+    return about(path, [&] {
         // A composite transform is followed by its parts.
         if (list.empty() || (list.size() > 1 &&
                              list.front()->GetNameOfClass() != std::string("CompositeTransform"))) {
@@ -30,7 +40,7 @@ voxkiln::Transform read_transform(const voxkiln::Device &device, const std::stri
 }
 
 TransformOutput::TransformOutput(Outputs &outputs, const std::string &path, bool has_field)
-    : path_(path) {
+    : outputs_(outputs), path_(path) {
     if (path.empty()) return;
     const auto io = itk::TransformIOFactoryTemplate<double>::CreateTransformIO(
         path.c_str(), itk::IOFileModeEnum::WriteMode);
@@ -39,7 +49,7 @@ TransformOutput::TransformOutput(Outputs &outputs, const std::string &path, bool
         throw std::runtime_error(
             path + ": ITK does not write this transform with this ending; try .h5 or .tfm");
     }
-    staged_ = outputs.stage(path);
+    outputs.reserve(path);
 }
 
 std::function<void()> TransformOutput::download(const voxkiln::Transform &transform,
@@ -50,11 +60,16 @@ std::function<void()> TransformOutput::download(const voxkiln::Transform &transf
     else
         copy = voxkiln::to_itk<3>(transform);
     return [*this, copy] {
-        about_itk(path_, [&] {
+        outputs_.write(path_, [&](const std::string &staged) {
             const auto writer = itk::TransformFileWriterTemplate<double>::New();
             writer->SetInput(copy);
-            writer->SetFileName(staged_);
-            writer->Update();
+            writer->SetFileName(staged);
+            require_written_apart([&] {
+                writer->Update();
+                const auto list = read_list(staged);
+                return !list.empty() &&
+                       list.front()->GetNumberOfParameters() == copy->GetNumberOfParameters();
+            });
         });
     };
 }

@@ -20,5 +20,6 @@ public:
     std::function<void()> download(const voxkiln::Transform &transform, unsigned dimensions) const;
 
 private:
-    std::string path_, staged_;
+    Outputs &outputs_;
+    std::string path_;
 };

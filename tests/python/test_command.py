@@ -1,10 +1,4 @@
-"""The command on image files, with SimpleITK as the judge."""
-
-import os
-import signal
-import subprocess
-import time
-from pathlib import Path
+"""The command on images, with SimpleITK as the judge."""
 
 import numpy as np
 import pytest
@@ -13,41 +7,7 @@ import SimpleITK as sitk
 import cases
 import scans
 from bench_registration import saved_motion
-
-SEGMENT = ("--seed", "20,14,12", "--window", "-150,-50")
-
-
-def voxels(path):
-    return sitk.GetArrayFromImage(sitk.ReadImage(path))
-
-
-def ball():
-    """On an oblique grid, with CT's negative values."""
-    inside = (
-        np.linalg.norm(np.moveaxis(np.indices((24, 30, 36)), 0, -1) - (12, 14, 20), axis=-1) < 9
-    )
-    matrix = cases.rigid_motion(3, 25, 60, 0) @ cases.centred(inside.shape, [2, 0.9, 0.9])
-    return scans.Scan(np.where(inside, -100, -1000).astype(np.int16), matrix)
-
-
-def write_dicom(scan, folder, series="1.2.3", skipped=None):
-    volume, writer = scan.simpleitk(), sitk.ImageFileWriter()
-    writer.KeepOriginalImageUIDOn()
-    Path(folder).mkdir(exist_ok=True)
-    for k in set(range(volume.GetDepth())) - {skipped}:
-        piece = volume[:, :, k]
-        tags = {
-            "0008|0060": ["CT"],
-            "0020|000e": [series],
-            "0020|0032": [f"{x:.6f}" for x in volume.TransformIndexToPhysicalPoint((0, 0, k))],
-            "0020|0037": [
-                f"{x:.8f}" for x in np.reshape(volume.GetDirection(), (3, 3)).T.ravel()[:6]
-            ],
-        }
-        for tag, values in tags.items():
-            piece.SetMetaData(tag, "\\".join(values))
-        writer.SetFileName(f"{folder}/{series}.{7 * k % 25}.dcm")
-        writer.Execute(piece)
+from sample_files import SEGMENT, ball, voxels
 
 
 def test_devices(command):
@@ -156,50 +116,6 @@ def test_pictures_of_different_contrast(command):
     assert voxels("r.png").dtype == np.uint8
 
 
-def save_big_endian(scan, name):
-    scan.save("little.mha")
-    header = (
-        Path("little.mha")
-        .read_bytes()[: -scan.voxels.nbytes]
-        .replace(b"MSB = False", b"MSB = True")
-    )
-    Path(name).write_bytes(header + scan.voxels.astype(">i2").tobytes())
-
-
-def save_scaled(scan, name):
-    scan.like(((scan.voxels + 1000) // 4).astype(np.uint8)).save(name)
-    with open(name, "r+b") as file:
-        file.seek(112)
-        file.write(np.array([4, -1000], "<f4").tobytes())
-
-
-SAVERS = {
-    **dict.fromkeys(["a.nii", "a.nii.gz", "a.hdr", "a.mhd", "sp ace é.nrrd"], scans.Scan.save),
-    "packed.mha": lambda scan, name: sitk.WriteImage(scan.simpleitk(), name, True),
-    "packed.nrrd": lambda scan, name: sitk.WriteImage(scan.simpleitk(), name, True),
-    "long.nii": lambda scan, name: scan.like(scan.voxels.astype(np.int64)).save(name),
-    "double.mha": lambda scan, name: scan.like(scan.voxels.astype(np.float64)).save(name),
-    "4d.nrrd": lambda scan, name: sitk.WriteImage(sitk.JoinSeries([scan.simpleitk()]), name),
-    "big.mha": save_big_endian,
-    "scaled.nii": save_scaled,
-    "dicom": write_dicom,
-}
-
-
-@pytest.mark.parametrize("name", SAVERS)
-def test_every_way_to_save_a_volume_gives_one_mask(command, name):
-    scan = ball()
-    SAVERS[name](scan, name)
-    report = command("segment", name, *SEGMENT, "-o", "mask é.nii.gz")
-    mask = scans.load(Path("mask é.nii.gz").absolute())
-    assert np.array_equal(mask.voxels, scan.voxels == -100) and np.allclose(
-        mask.matrix, scan.matrix, atol=1e-3
-    )
-    assert report["converged"] and report["volume"] == pytest.approx(
-        2 * 0.81 * mask.voxels.sum(), rel=1e-4
-    )
-
-
 def test_segmentation_controls(command):
     scan = ball()
     half = np.indices(scan.voxels.shape)[2] < 22
@@ -227,45 +143,8 @@ def test_segmentation_controls(command):
     ] == np.sum(scan.voxels == -100)
 
 
-@pytest.mark.parametrize(
-    "name", ["a.nii", "a.nii.gz", "a.mha", "packed.mha", "a.nrrd", "packed.nrrd", "a.vtk"]
-)
-def test_a_truncated_file_is_refused(command, name):
-    sitk.WriteImage(cases.noisy(ball(), 1, 0).simpleitk(), name, name.startswith("packed"))
-    os.truncate(name, os.path.getsize(name) * 3 // 4)
-    command.fails(f"{name}: ", "segment", name, *SEGMENT, "-o", "out.nii")
-
-
-def test_other_failures_name_their_cause_and_harm_nothing(command):
-    scan = ball()
-    scan.save("in.nii")
-    Path("out.nii").write_text("an earlier result")
-    sitk.WriteImage(sitk.JoinSeries([scan.simpleitk()] * 2), "frames.nii")
-    sitk.WriteImage(
-        sitk.GetImageFromArray(np.arange(48, dtype=np.uint8).reshape(4, 4, 3), isVector=True),
-        "colour.png",
-    )
-    write_dicom(scan, "gap", skipped=9)
-    write_dicom(scan, "cut")
-    os.truncate("cut/1.2.3.7.dcm", os.path.getsize("cut/1.2.3.7.dcm") - 500)
-    for series in "1.2.3", "1.2.4":
-        write_dicom(scan, "two", series)
-    for name, cause in [
-        ("none.nii", "no such file"),
-        ("frames.nii", "2 frames"),
-        ("colour.png", "colour"),
-        ("cut", "truncated"),
-        ("gap", "not evenly spaced"),
-        ("two", "2 DICOM series"),
-        ("out.nii", "not an image"),
-    ]:
-        command.fails(cause, "segment", name, *SEGMENT, "-o", "out.nii")
-    for output, cause in [
-        ("no/out.nii", "cannot be written"),
-        ("out.xyz", "ending"),
-        ("out.png", "one slice"),
-    ]:
-        command.fails(cause, "segment", "in.nii", *SEGMENT, "-o", output)
+def test_wrong_words_name_their_cause(command):
+    ball().save("in.nii")
     for seed, cause in [
         ("36,0,0", "outside the image"),
         ("1,2", "I,J,K"),
@@ -274,27 +153,3 @@ def test_other_failures_name_their_cause_and_harm_nothing(command):
     ]:
         command.fails(cause, "segment", "in.nii", "--seed", seed, *SEGMENT[2:], "-o", "out.nii")
     command.fails("not in", "register", "in.nii", "in.nii", "-o", "t.h5", "--metric", "best")
-    command.fails("try .h5", "register", "in.nii", "in.nii", "-o", "t.nii")
-
-
-def test_an_interrupt_leaves_nothing(command):
-    sitk.WriteImage(sitk.Image([8000, 8000], sitk.sitkUInt8), "wide.mha", True)
-    before = command.files()
-    words = [
-        "segment",
-        "wide.mha",
-        "--seed",
-        "0,0",
-        "--window",
-        "0,0",
-        "--method",
-        "level-set",
-        "-o",
-        "out.nii",
-    ]
-    with subprocess.Popen([command.program, *words], stderr=subprocess.PIPE, text=True) as process:
-        while not list(Path().glob(".voxkiln-*")) and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(signal.SIGTERM)
-        assert "interrupted" in process.stderr.read()
-    assert process.returncode == 1 and command.files() == before

@@ -2,9 +2,7 @@
 
 import os
 import subprocess
-from pathlib import Path
 
-import ismrmrd
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -19,6 +17,7 @@ from kspace import (
     write_cfl,
     write_trajectory,
 )
+from sample_files import blob, write_ismrmrd
 
 
 @pytest.mark.parametrize("shape", [(48, 32), (16, 20, 24)])
@@ -82,24 +81,11 @@ def test_maps_weights_and_a_trajectory_for_each_frame(command):
     assert relative_error(read_cfl("normal"), read_cfl("back")) < 2e-3
 
 
-def blob(shape=(32, 32)):
-    y, x = np.indices(shape)
-    return 1e-7 * np.exp(-((x - 20) ** 2 + (y - 13) ** 2) / 12)
-
-
 @pytest.mark.parametrize("method", ["gridding", "cg", "tv"])
-@pytest.mark.parametrize(
-    "header",
-    [
-        "# Dimensions\n1 64 60\n",
-        "# Command\r\nx 1\r\n# Dimensions\r\n# note\r\n1 64 60 1 1 1 1 1 \r\n# Creator\r\n",
-    ],
-)
-def test_reconstruction_has_the_images_scale(command, method, header):
+def test_reconstruction_has_the_images_scale(command, method):
     trajectory = radial((32, 32), 60, 64)
     write_trajectory("traj", trajectory)
-    write_cfl("data", direct_sum(trajectory, blob()))
-    Path("data.hdr").write_bytes(header.encode())
+    write_cfl("data", direct_sum(trajectory, blob())[..., None])
     for output in "x", "x.nii", "x.png":
         command(
             "recon",
@@ -144,47 +130,6 @@ def test_bad_files_name_their_cause(command):
         command.fails(cause, "recon", *files, "--size", size, "-o", "out")
     command.fails("--size", "recon", "traj", "data", "-o", "out")
     command.fails("data.cfl: ", "recon", "data.cfl", "-o", "out")
-
-
-def write_ismrmrd(path, trajectory, slices, depth=1, planes=None):
-    """With a noise scan, two samples to discard, and a readout that is oversampled twice."""
-
-    def space(x, side):
-        return (
-            f"<matrixSize><x>{x}</x><y>32</y><z>{depth}</z></matrixSize>"
-            f"<fieldOfView_mm><x>{side}</x><y>64</y><z>{5 * depth}</z></fieldOfView_mm>"
-        )
-
-    dataset = ismrmrd.Dataset(path)
-    dataset.write_xml_header(
-        '<ismrmrdHeader xmlns="http://www.ismrm.org/ISMRMRD"><experimentalConditions>'
-        "<H1resonanceFrequency_Hz>63500000</H1resonanceFrequency_Hz></experimentalConditions>"
-        f"<encoding><encodedSpace>{space(64, 128)}</encodedSpace>"
-        f"<reconSpace>{space(32, 64)}</reconSpace>"
-        "<encodingLimits/><trajectory>radial</trajectory></encoding></ismrmrdHeader>"
-    )
-    hiss = ismrmrd.Acquisition.from_array(noise((4, 99), 0))
-    hiss.set_flag(ismrmrd.ACQ_IS_NOISE_MEASUREMENT)
-    dataset.append_acquisition(hiss)
-    for number, data in enumerate(slices):
-        for spoke, points in enumerate(trajectory):
-            samples = np.pad(data[:, spoke], ((0, 0), (2, 0)), constant_values=1).astype(
-                np.complex64
-            )
-            xy = np.pad(points[:, ::-1], ((2, 0), (0, 0))).astype(np.float32)
-            readout = ismrmrd.Acquisition.from_array(
-                samples,
-                xy,
-                discard_pre=2,
-                position=(10, 20, 30),
-                read_dir=(0, 1, 0),
-                phase_dir=(0, 0, 1),
-                slice_dir=(1, 0, 0),
-            )
-            readout.idx.slice = number
-            readout.idx.kspace_encode_step_2 = 0 if planes is None else planes[spoke]
-            dataset.append_acquisition(readout)
-    dataset.close()
 
 
 @pytest.mark.parametrize("scale", [1, 2, 1 / 32, np.pi / 16])

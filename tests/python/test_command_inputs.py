@@ -1,0 +1,269 @@
+"""Each way to save the command's inputs gives one result, or a message that names the cause."""
+
+import gzip
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import cases
+import scans
+from kspace import noise, radial, read_cfl, write_cfl, write_trajectory
+from sample_files import SEGMENT, ball, write_dicom, write_ismrmrd
+
+
+def save_packed(scan, name):
+    sitk.WriteImage(scan.simpleitk(), name, True)
+
+
+def save_big_endian(scan, name):
+    """MetaImage or NRRD."""
+    scan.save(name)
+    header = Path(name).read_bytes()[: -scan.voxels.nbytes]
+    turned = header.replace(b"MSB = False", b"MSB = True").replace(b"n: little", b"n: big")
+    assert turned != header
+    Path(name).write_bytes(turned + scan.voxels.astype(">i2").tobytes())
+
+
+def save_big_endian_nifti(scan, name):
+    scan.save(name)
+    layout = "i4, S28, i4, i2, S2, 8i2, 3f4, 4i2, 11f4, i2, S2, 4f4, 2i4, S104, 2i2, 18f4, S24"
+    header = np.fromfile(name, layout, 1)
+    turned = header.astype(header.dtype.newbyteorder(">"))
+    Path(name).write_bytes(turned.tobytes() + scan.voxels.astype(">i2").tobytes())
+
+
+def save_scaled(scan, name):
+    scan.like(((scan.voxels + 1000) // 4).astype(np.uint8)).save(name)
+    with open(name, "r+b") as file:
+        file.seek(112)
+        file.write(np.array([4, -1000], "<f4").tobytes())
+
+
+def save_one_frame(scan, name):
+    sitk.WriteImage(sitk.JoinSeries([scan.simpleitk()]), name)
+
+
+def save_with_packed_voxels(scan, name):
+    data = Path(scan.save(name)).with_suffix(".img")
+    Path(f"{data}.gz").write_bytes(gzip.compress(data.read_bytes()))
+    data.unlink()
+
+
+def save_scaled_dicom(scan, name):
+    tags = {"0028|1052": -1000, "0028|1053": 4, "0028|0100": 16, "0028|0101": 16}
+    tags |= {"0028|0102": 15, "0028|0103": 0}
+    write_dicom(scan.like(scan.voxels.astype(np.float64)), name, tags=tags)
+    assert np.uint16([0, 225]).tobytes() in Path(f"{name}/1.2.3.9.dcm").read_bytes()
+
+
+def save_dicom_among_other_files(scan, name):
+    write_dicom(scan, name)
+    Path(name, "notes.txt").write_text("not a slice")
+    # The same slice as an RT structure set, which has no pixels.
+    piece = Path(name, "1.2.3.0.dcm").read_bytes()
+    piece = piece[: piece.index(b"\x28\x00\x02\x00")]
+    image, contours = b"1.2.840.10008.5.1.4.1.1.2\0", b"1.2.840.10008.5.1.4.1.1.481.3\0"
+    sized = [
+        len(uid).to_bytes(size, "little") + uid for size in (2, 4) for uid in (image, contours)
+    ]
+    Path(name, "contours.dcm").write_bytes(piece.replace(*sized[:2]).replace(*sized[2:]))
+
+
+SAVERS = {
+    **dict.fromkeys(["a.nii", "a.nii.gz", "a.hdr", "a.nrrd", "a.nhdr", "a.mha"], scans.Scan.save),
+    **dict.fromkeys(["a.mhd", "sp ace é.nrrd", "sp ace é.mhd", "sp ace é.nii.gz"], scans.Scan.save),
+    **dict.fromkeys(["packed.mha", "packed.mhd", "packed.nrrd", "packed.nhdr"], save_packed),
+    **dict.fromkeys(["4d.nrrd", "4d.nii", "4d.mha"], save_one_frame),
+    **dict.fromkeys(["big.mha", "big.nrrd"], save_big_endian),
+    "big.nii": save_big_endian_nifti,
+    "packed.hdr": save_with_packed_voxels,
+    "long.nii": lambda scan, name: scan.like(scan.voxels.astype(np.int64)).save(name),
+    "double.mha": lambda scan, name: scan.like(scan.voxels.astype(np.float64)).save(name),
+    "scaled.nii": save_scaled,
+    "dicom é": write_dicom,
+    "scaled dicom": save_scaled_dicom,
+    "mixed dicom": save_dicom_among_other_files,
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_every_way_to_save_a_volume_gives_one_mask(command, name):
+    scan = ball()
+    SAVERS[name](scan, name)
+    report = command("segment", name, *SEGMENT, "-o", "mask é.nii.gz")
+    mask = scans.load(Path("mask é.nii.gz").absolute())
+    assert np.array_equal(mask.voxels, scan.voxels == -100) and np.allclose(
+        mask.matrix, scan.matrix, atol=1e-3
+    )
+    assert report["converged"] and report["volume"] == pytest.approx(
+        2 * 0.81 * mask.voxels.sum(), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "# Dimensions\r\n6 5\r\n",
+        "# Command\nones 2 9 9\n# Dimensions\n# note\n\n6\t5 # x and y\n# Creator\n",
+        "\ufeff# Dimensions\n6 5" + 20 * " 1" + " \n",
+    ],
+)
+def test_every_way_to_write_a_bart_header_gives_one_result(command, header):
+    write_trajectory("traj", radial((5, 6), 4, 8))
+    for name in "clean", "sp ace é":
+        write_cfl(name, noise((5, 6), 0))
+    Path("sp ace é.hdr").write_bytes(header.encode())
+    for name in "clean", "sp ace é":
+        command("nufft", "traj", name, "-o", f"{name} out")
+    assert np.array_equal(read_cfl("sp ace é out"), read_cfl("clean out"))
+
+
+def test_images_that_cannot_be_used_name_the_cause(command):
+    scan = ball()
+    Path("text.nii").write_text("an earlier result")
+    sitk.WriteImage(sitk.JoinSeries([scan.simpleitk()] * 2), "frames.nii")
+    colours = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+    sitk.WriteImage(sitk.GetImageFromArray(colours, isVector=True), "colour.png")
+    sitk.WriteImage(sitk.Compose([scan.simpleitk()] * 3), "vectors.nrrd")
+    write_dicom(scan, "gap", skipped=9)
+    for series in "1.2.3", "1.2.4":
+        write_dicom(scan, "two", series)
+    Path("empty").mkdir()
+    flipped = bytearray(gzip.compress(Path(scan.save("flipped.nii")).read_bytes(), 0))
+    flipped[2000] ^= 64
+    Path("flipped.nii").unlink()
+    Path("flipped.nii.gz").write_bytes(flipped)
+    for name, cause in [
+        ("none.nii", "no such file"),
+        ("text.nii", "not an image"),
+        ("frames.nii", "2 frames"),
+        ("colour.png", "colour"),
+        ("vectors.nrrd", "vector"),
+        ("flipped.nii.gz", "damaged"),
+        ("gap", "not evenly spaced"),
+        ("two", "2 DICOM series"),
+        ("empty", "0 DICOM series"),
+    ]:
+        command.fails(cause, "segment", name, *SEGMENT, "-o", "text.nii")
+
+
+def assert_no_cut_is_misread(command, files, words, result):
+    """Cut anywhere, each file is refused as truncated, or has lost nothing that counts."""
+    whole = result(command(*words))
+    for file in files:
+        content, refusals = file.read_bytes(), 0
+        size = len(content)
+        # A composite transform that ends between two of its parts is a whole file.
+        ends = re.finditer(b"\n(?!#Transform [2-9])", content)
+        lines = [end.end() for end in ends if content.isascii()]
+        cuts = {0, 20, 300, size // 4, size // 2, size * 7 // 8, size - 40, size - 9, size - 2}
+        for cut in sorted(cut for cut in cuts.union(lines[-7:]) if 0 <= cut < size):
+            file.write_bytes(content[:cut])
+            before = command.files()
+            done = subprocess.run([command.program, *words], capture_output=True, errors="replace")
+            case = f"{file} cut to {cut} of {size} bytes: {done.stderr}"
+            if done.returncode == 0:
+                assert np.array_equal(result(command(*words)), whole), case
+            else:
+                refusals += 1
+                message = done.stderr.rpartition("voxkiln: ")[2]
+                assert done.returncode == 1 and command.files() == before, case
+                assert message.startswith("in") and "truncated" in message, case
+        assert refusals
+        file.write_bytes(content)
+
+
+def assert_no_cut_image_is_misread(command, name, files):
+    sitk.WriteTransform(sitk.AffineTransform(3), "same.tfm")
+    words = ["apply", "same.tfm", name, "--reference", name, "-o", "out.nrrd"]
+    assert_no_cut_is_misread(command, files, words, lambda _: Path("out.nrrd").read_bytes())
+
+
+def speckles(*shape):
+    values = np.random.default_rng(0).integers(100, 256, shape, np.uint8)
+    return scans.Scan(values, cases.centred(shape, [1] * len(shape)))
+
+
+ENDINGS = """nii nii.gz hdr mha packed.mha mhd packed.mhd nrrd packed.nrrd nhdr packed.nhdr vtk gipl
+gipl.gz mrc mnc tif packed.tif dcm 2d.tif 2d.png 2d.jpg 2d.bmp 2d.dcm 2d.packed.dcm"""
+
+
+@pytest.mark.parametrize("ending", ENDINGS.split())
+def test_a_truncated_image(command, ending):
+    scan = speckles(30, 37) if "2d" in ending else speckles(6, 30, 37)
+    sitk.WriteImage(scan.simpleitk(), f"in.{ending}", "packed" in ending)
+    assert_no_cut_image_is_misread(command, f"in.{ending}", sorted(Path().iterdir()))
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("in.nrrd", "NRRD0004\ntype: short\ndimension: 3\nsizes: 5 4 3\nencoding: text\n\n"),
+        (
+            "in.mha",
+            "NDims = 3\nDimSize = 5 4 3\nBinaryData = False\nElementType = MET_SHORT\n"
+            "ElementDataFile = LOCAL\n",
+        ),
+        (
+            "in.vtk",
+            "# vtk DataFile Version 3.0\nx\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 5 4 3\n"
+            "SPACING 1 1 1\nORIGIN 0 0 0\nPOINT_DATA 60\nSCALARS x short 1\nLOOKUP_TABLE default\n",
+        ),
+    ],
+    ids=["nrrd", "mha", "vtk"],
+)
+def test_a_truncated_image_with_voxels_as_text(command, name, header):
+    np.savetxt(name, speckles(12, 5).voxels, "%d", header=header[:-1], comments="")
+    assert_no_cut_image_is_misread(command, name, [Path(name)])
+
+
+def test_a_truncated_slice_at_the_end_or_in_the_middle_of_a_series(command):
+    write_dicom(speckles(4, 30, 37), "in")
+    files = [Path(f"in/1.2.3.{number}.dcm") for number in (0, 7)]
+    assert_no_cut_image_is_misread(command, "in", files)
+
+
+@pytest.mark.parametrize("name", ["in.tfm", "in.mat", "in.h5", "in.field.tfm", "in.field.h5"])
+def test_a_truncated_transform(command, name):
+    transform = sitk.Euler3DTransform((1.25, 2.25, 3.25), 0.1, 0.2, 0.3, (4.5, 5.5, 6.5))
+    if "field" in name:
+        vectors = sitk.GetImageFromArray(np.random.default_rng(0).random((4, 4, 4, 3)), True)
+        transform = sitk.CompositeTransform([transform, sitk.DisplacementFieldTransform(vectors)])
+    sitk.WriteTransform(transform, name)
+    words = ["map", name, "--point", "3,3,3"]
+    assert np.allclose(command(*words)["points"], [transform.TransformPoint((3, 3, 3))], atol=1e-4)
+    assert_no_cut_is_misread(command, [Path(name)], words, lambda report: report["points"])
+
+
+def test_truncated_mri_data(command):
+    trajectory = radial((32, 32), 12, 64)
+    write_ismrmrd("in.h5", trajectory, [noise((1, 12, 64), 0)])
+    write_trajectory("traj", trajectory)
+    write_cfl("in", noise((12, 64, 1), 0))
+    for files, inputs in [
+        (["in.h5"], ["in.h5"]),
+        (["in.cfl", "in.hdr"], ["traj", "in", "--size", "32,32"]),
+    ]:
+        words = ["recon", *inputs, "--method", "gridding", "-o", "out"]
+        assert_no_cut_is_misread(command, map(Path, files), words, lambda _: read_cfl("out"))
+
+
+def test_raw_data_is_never_opened_for_writing(command):
+    write_ismrmrd("raw.h5", radial((32, 32), 12, 64), [noise((1, 12, 64), 0)])
+    os.utime("raw.h5", (0, 0))
+    command("recon", "raw.h5", "--method", "gridding", "-o", "out")
+    assert os.path.getmtime("raw.h5") == 0
+    sitk.WriteTransform(sitk.AffineTransform(3), "other.h5")
+    command.fails("no ISMRMRD dataset", "recon", "other.h5", "-o", "out")
+
+
+def test_a_cfl_that_is_longer_than_its_header_says(command):
+    write_trajectory("traj", radial((5, 6), 4, 8))
+    write_cfl("image", noise((5, 6), 0))
+    os.truncate("image.cfl", 480)
+    command.fails("480 bytes, but its header's 6 x 5", "nufft", "traj", "image", "-o", "out")
