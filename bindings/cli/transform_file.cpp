@@ -12,7 +12,14 @@
 
 namespace {
 
+bool names_transform(const std::string &path) {
+    return itk::TransformIOFactoryTemplate<double>::CreateTransformIO(
+               path.c_str(), itk::IOFileModeEnum::WriteMode) != nullptr;
+}
+
 itk::TransformFileReaderTemplate<double>::TransformListType read_list(const std::string &path) {
+    if (!names_transform(path))
+        throw std::runtime_error("a transform's name must end in .h5, .tfm or .mat, in lower case");
     require_whole_transform(path);
     const auto reader = itk::TransformFileReaderTemplate<double>::New();
     reader->SetFileName(path);
@@ -42,10 +49,9 @@ voxkiln::Transform read_transform(const voxkiln::Device &device, const std::stri
 TransformOutput::TransformOutput(Outputs &outputs, const std::string &path, bool has_field)
     : outputs_(outputs), path_(path) {
     if (path.empty()) return;
-    const auto io = itk::TransformIOFactoryTemplate<double>::CreateTransformIO(
-        path.c_str(), itk::IOFileModeEnum::WriteMode);
     // MATLAB's format cannot hold a composite transform.
-    if (!io || (has_field && std::filesystem::path(path).extension() == ".mat")) {
+    if (!names_transform(path) ||
+        (has_field && std::filesystem::path(path).extension() == ".mat")) {
         throw std::runtime_error(
             path + ": ITK does not write this transform with this ending; try .h5 or .tfm");
     }

@@ -240,6 +240,12 @@ def test_a_truncated_transform(command, name):
     assert_no_cut_is_misread(command, [Path(name)], words, lambda report: report["points"])
 
 
+def test_a_transform_under_a_name_that_itk_does_not_know(command):
+    sitk.WriteTransform(sitk.AffineTransform(3), "in.tfm")
+    os.rename("in.tfm", "IN.TFM")
+    command.fails("lower case", "map", "IN.TFM", "--point", "0,0,0")
+
+
 def test_truncated_mri_data(command):
     trajectory = radial((32, 32), 12, 64)
     write_ismrmrd("in.h5", trajectory, [noise((1, 12, 64), 0)])
