@@ -1,0 +1,5 @@
+enable_language(CXX)
+add_executable(voxkiln-driver driver.cpp)
+set_target_properties(voxkiln-driver PROPERTIES CXX_STANDARD 17 BUILD_RPATH_USE_ORIGIN ON)
+target_compile_options(voxkiln-driver PRIVATE ${VOXKILN_WARNINGS})
+target_link_libraries(voxkiln-driver PRIVATE Voxkiln::voxkiln)
