@@ -1,164 +1,118 @@
-"""Registration beside elastix, greedy and FireANTs. Our times include the transfers."""
+"""The cases of rigid and deformable registration."""
 
 from __future__ import annotations
 
+import functools
 import itertools
-import os
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import cases
+import peers_registration
 import scans
 import voxkiln
+from contest import Case, Problem, sides
 from scans import Array, Scan
-from table import Table, image, installed, process
+from table import Measure, image
+from task import Task
 
-_ELASTIX = """
-(Registration "MultiResolutionRegistration") (Optimizer "AdaptiveStochasticGradientDescent")
-(FixedImagePyramid "FixedRecursiveImagePyramid") (MovingImagePyramid "MovingRecursiveImagePyramid")
-(Metric "AdvancedMeanSquares") (Interpolator "LinearInterpolator") (NumberOfResolutions 4)
-(ImageSampler "RandomCoordinate") (NumberOfSpatialSamples 4096) (NewSamplesEveryIteration "true")
-(AutomaticScalesEstimation "true") (WriteResultImage "false")
-"""
-_ELASTIX_RIGID = '(Transform "EulerTransform") (MaximumNumberOfIterations 250)'
-_ELASTIX_SPLINE = """
-(Transform "BSplineTransform") (FinalGridSpacingInPhysicalUnits 32) (MaximumNumberOfIterations 500)
-"""
-_GREEDY = "-m NCC 2x2x2 -s 1.732vox 0.5vox -n 100x100x50x10"
+USUAL = (128, 256, 256)
+# The cases that targets name.
+RIGID_TARGET, DEFORMABLE_TARGET = sides(USUAL), "NIREP na02 to na01"
+#: Takes a `voxkiln.Transform` or one of SimpleITK's.
+Judge = Callable[[Any], float]
 
 
-def _ours(
-    fixed: Scan, moving: Scan, **options: Any
-) -> Callable[[voxkiln.Device], Callable[[], voxkiln.Transform]]:
-    def prepare(device: voxkiln.Device) -> Callable[[], voxkiln.Transform]:
-        return lambda: (
-            voxkiln.register(image(fixed, device), image(moving, device), **options).transform
-        )
-
-    return prepare
+def _motion(transform: Any) -> cases.Motion:
+    if isinstance(transform, voxkiln.Transform):
+        return lambda at: transform(np.pad(at, [(0, 0), (0, 3 - at.shape[1])]))[:, : at.shape[1]]
+    return lambda points: np.array([transform.TransformPoint(point) for point in points.tolist()])
 
 
 def saved_motion(path: Path) -> cases.Motion:
     """A transform file, as SimpleITK applies it."""
+    return _motion(_read_transform(path))
+
+
+def _read_transform(path: Path) -> Any:
     import SimpleITK
 
-    transform = SimpleITK.ReadTransform(path)
-    return lambda points: np.array([transform.TransformPoint(point) for point in points.tolist()])
+    return SimpleITK.ReadTransform(path)
 
 
-def _elastix(table: Table, pair: cases.Pair, files: list[Path], model: str) -> None:
-    folder, parameters, points = (
-        table.scratch,
-        table.scratch / "elastix.txt",
-        table.scratch / "points.txt",
+def _drivers_transform(folder: Path) -> voxkiln.Transform:
+    matrix = np.fromfile(folder / "matrix.out").reshape(4, 4)
+    if not (folder / "grid.out").exists():
+        return voxkiln.Transform(matrix)
+    numbers = np.fromfile(folder / "grid.out")
+    grid = voxkiln.Grid(tuple(map(int, numbers[:3])), numbers[3:].reshape(4, 4), fortran=True)
+    vectors = np.fromfile(folder / "field.out", np.float32).reshape(*grid.shape[::-1], 3)
+    return voxkiln.Transform(matrix, (grid, vectors.transpose(2, 1, 0, 3)))
+
+
+def _problem(
+    fixed: Scan,
+    moving: Scan,
+    transform: str,
+    preset: str,
+    measure: Measure,
+    judge: Judge,
+    is_large: bool = False,
+) -> Problem:
+    task = Task("registration", {"transform": [transform], "preset": [preset]})
+    contest = peers_registration.Contest(
+        fixed, moving, transform == "rigid", preset == "inter-subject", judge
     )
-    parameters.write_text((_ELASTIX + model).replace(") (", ")\n(") + "\n")
-    np.savetxt(points, pair.points, header=f"point\n{len(pair.points)}", comments="")
 
-    def motion(_: Array) -> Array:
-        process(
-            "transformix",
-            "-def",
-            points,
-            "-tp",
-            folder / "TransformParameters.0.txt",
-            "-out",
-            folder,
+    def command(folder: Path) -> tuple[list[list[object]], Callable[[], float]]:
+        found = folder / "found.h5"
+        options = ["--transform", transform, "--preset", preset, "-o", found]
+        return [["register", *contest.files(folder), *options]], lambda: judge(
+            _read_transform(found)
         )
-        found = re.findall(r"OutputPoint = \[(.*?)\]", (folder / "outputpoints.txt").read_text())
-        return np.array([line.split() for line in found], float)
 
-    table.peer(
-        "elastix, whole process",
-        lambda: process(
-            "elastix", "-f", files[0], "-m", files[1], "-p", parameters, "-out", folder
-        ),
-        lambda _: f"{pair.error(motion):.4f} mm",
+    return Problem(
+        task.add_image("fixed", fixed).add_image("moving", moving),
+        measure,
+        lambda folder: judge(_drivers_transform(folder)),
+        command,
+        contest.peers(is_large),
     )
 
 
-def _known_motion(table: Table, name: str, pair: cases.Pair, transform: str) -> None:
-    table.begin(f"{name}, {'x'.join(map(str, pair.fixed.voxels.shape[::-1]))}")
+def _known_motion(transform: str, size: str, shape: tuple[int, ...], seed: int = 1) -> Case:
+    def make() -> Problem:
+        maker = cases.rigid_pair if transform == "rigid" else cases.warped_pair
+        is_large = size == "large"
+        pair = cases.enlarged_pair(maker(USUAL, seed), shape) if is_large else maker(shape, seed)
+        return _problem(
+            pair.fixed,
+            pair.moving,
+            transform,
+            "same-subject",
+            "mm",
+            lambda found: pair.error(_motion(found)),
+            is_large,
+        )
 
-    def judge(motion: cases.Motion) -> str:
-        return f"{pair.error(motion):.4f} mm"
-
-    table.ours("Python", _ours(pair.fixed, pair.moving, transform=transform), judge)
-    if transform == "deformable":
-        flow = _ours(pair.fixed, pair.moving, transform=transform, method="gradient-flow")
-        table.ours("Python, gradient flow", flow, judge)
-    if not installed("SimpleITK"):
-        return
-    files, saved = (
-        [table.file("fixed", pair.fixed), table.file("moving", pair.moving)],
-        table.scratch / "found.h5",
+    return Case(
+        size, sides(shape) if transform == "rigid" else f"Smooth warp, {sides(shape)}", make
     )
-    table.command(
-        "register",
-        *files,
-        "--transform",
-        transform,
-        "-o",
-        saved,
-        judge=lambda: judge(saved_motion(saved)),
-    )
-    if table.has_peer("elastix"):
-        _elastix(table, pair, files, _ELASTIX_RIGID if transform == "rigid" else _ELASTIX_SPLINE)
 
 
-def _greedy(fixed: Scan, moving: Scan) -> voxkiln.Transform:
-    import picsl_greedy
-
-    greedy, images = (
-        picsl_greedy.Greedy3D(),
-        [s.like(s.voxels.astype("f4")).simpleitk() for s in (fixed, moving)],
-    )
-    greedy.execute(
-        f"-V 0 -threads {os.cpu_count()} -i f m {_GREEDY} -o w", f=images[0], m=images[1], w=None
-    )
+def _carried(labels: Scan, onto: Scan, transform: Any) -> Array:
+    if isinstance(transform, voxkiln.Transform):
+        grid = voxkiln.Grid(onto.voxels.shape, onto.matrix)
+        return transform.resample(image(labels, transform.device), grid, "nearest").numpy()
     import SimpleITK
 
-    grid = voxkiln.Grid(fixed.voxels.shape, fixed.matrix)
-    return voxkiln.Transform(np.eye(4), (grid, SimpleITK.GetArrayViewFromImage(greedy["w"])))
-
-
-def _fireants(
-    table: Table, fixed: Scan, moving: Scan, judge: Callable[[voxkiln.Transform], str]
-) -> None:
-    import fireants.io
-    import fireants.registration
-    import torch
-
-    def run() -> Any:
-        images = (
-            fireants.io.Image(s.like(s.voxels.astype("f4")).simpleitk()) for s in (fixed, moving)
-        )
-        batches = [fireants.io.BatchedImages([one]) for one in images]
-        greedy = fireants.registration.GreedyRegistration(
-            [4, 2, 1], [200, 100, 25], *batches, cc_kernel_size=5, optimizer_lr=0.5
-        )
-        greedy.optimize()
-        coordinates = greedy.get_warped_coordinates(*batches)
-        torch.cuda.synchronize()
-        return coordinates
-
-    def as_transform(coordinates: Any) -> voxkiln.Transform:
-        # They run from -1 to 1 over the moving image, with x first.
-        indices = (
-            (coordinates[0].detach().cpu().numpy()[..., ::-1] + 1)
-            / 2
-            * np.subtract(moving.voxels.shape, 1)
-        )
-        field = moving.world(indices) - fixed.world(
-            np.moveaxis(np.indices(fixed.voxels.shape), 0, -1)
-        )
-        return voxkiln.Transform(np.eye(4), (voxkiln.Grid(fixed.voxels.shape, fixed.matrix), field))
-
-    table.peer("FireANTs", run, lambda coordinates: judge(as_transform(coordinates)))
+    found = SimpleITK.Resample(
+        labels.simpleitk(), onto.simpleitk(), transform, SimpleITK.sitkNearestNeighbor
+    )
+    return np.asarray(SimpleITK.GetArrayFromImage(found))
 
 
 def overlap_and_roughness(
@@ -166,37 +120,38 @@ def overlap_and_roughness(
 ) -> tuple[float, float, float]:
     """For two NIREP subjects: mean Dice, deviation of log-Jacobian, and least Jacobian."""
     (brain, truth), labels = cases.nirep(fixed), cases.nirep(moving)[1]
-    grid = voxkiln.Grid(brain.voxels.shape, brain.matrix)
-    found = transform.resample(image(labels, transform.device), grid, "nearest").numpy()
-    jacobian = transform.jacobian(grid).numpy()
+    jacobian = transform.jacobian(voxkiln.Grid(brain.voxels.shape, brain.matrix)).numpy()
     roughness = np.log(jacobian[brain.voxels > 0].clip(1e-3)).std()
-    return cases.mean_dice(truth.voxels, found), float(roughness), float(jacobian.min())
+    dice = cases.mean_dice(truth.voxels, _carried(labels, brain, transform))
+    return dice, float(roughness), float(jacobian.min())
 
 
-def _two_people(table: Table, a: int, b: int) -> None:
-    table.begin(f"Deformable, NIREP na0{b} to na0{a}")
-    fixed, moving = cases.nirep(a)[0], cases.nirep(b)[0]
+def _two_people(numbers: Sequence[int]) -> Problem:
+    (fixed, truth), (moving, labels) = map(cases.nirep, numbers)
 
-    def judge(transform: voxkiln.Transform) -> str:
-        return "Dice {:.3f}, sd log J {:.2f}, J > {:.2f} ".format(
-            *overlap_and_roughness(transform, a, b)
-        )
+    def judge(transform: Any) -> float:
+        return cases.mean_dice(truth.voxels, _carried(labels, fixed, transform))
 
-    table.ours(
-        "Python", _ours(fixed, moving, transform="deformable", preset="inter-subject"), judge
+    return _problem(fixed, moving, "deformable", "inter-subject", "Dice", judge)
+
+
+def rigid(on_gpu: bool) -> Iterator[Case]:
+    yield _known_motion("rigid", "small", (256, 256))
+    yield _known_motion("rigid", "usual", USUAL)
+    yield _known_motion("rigid", "untuned", (67, 149, 131), seed=7)
+    yield _known_motion("rigid", "large", (512, 512, 512))
+
+
+def deformable(on_gpu: bool) -> Iterator[Case]:
+    """On a CPU, a NIREP pair is the largest that is sane."""
+    yield _known_motion("deformable", "small", (256, 256))
+    for a, b in itertools.permutations((1, 2, 3), 2) if scans.SEGMENTATIONS.exists() else ():
+        name = f"NIREP na0{b} to na0{a}"
+        size = "usual" if name == DEFORMABLE_TARGET else "extra"
+        yield Case(size, name, functools.partial(_two_people, (a, b)))
+    yield _known_motion(
+        "deformable", "usual" if on_gpu or not scans.SEGMENTATIONS.exists() else "extra", USUAL
     )
-    if table.has_peer("picsl_greedy"):
-        table.peer("greedy", lambda: _greedy(fixed, moving), judge, repeats=False)
-    if table.has_peer("fireants"):
-        _fireants(table, fixed, moving, judge)
-
-
-def run(table: Table) -> None:
-    shapes = [(256, 256), (128, 256, 256)]
-    for shape in [*shapes, (384, 512, 512)] if table.is_large else shapes:
-        _known_motion(table, "Rigid", cases.rigid_pair(shape), "rigid")
-    for shape in shapes:
-        _known_motion(table, "Known smooth warp", cases.warped_pair(shape), "deformable")
-    if scans.SEGMENTATIONS.exists():
-        for a, b in itertools.permutations((1, 2, 3), 2) if table.is_large else [(1, 2)]:
-            _two_people(table, a, b)
+    yield _known_motion("deformable", "untuned", (61, 113, 97), seed=7)
+    if on_gpu:
+        yield _known_motion("deformable", "large", (384, 512, 512))

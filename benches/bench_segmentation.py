@@ -1,121 +1,133 @@
-"""Segmentation beside ITK's flood fill and threshold level set."""
+"""The cases of the fill and the level set, beside ITK's flood fill and threshold level set."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import cases
 import scans
-import voxkiln
+from contest import Arena, Case, Peer, Problem, row_of, sides
 from scans import Array
-from table import Table, image, installed
+from table import Row
+from task import Task
 
-# What a user would set for each case.
-_CONTROLS: dict[str, dict[str, Any]] = {
-    "liver": {"leak_radius": 10},
-    "noisy-white-matter": {"smoothing": 0.8},
-}
-
-
-def _ours(
-    case: cases.Region, resident: bool, options: dict[str, Any], device: voxkiln.Device
-) -> Callable[[], Array]:
-    kept = voxkiln.Segmentation(image(case.scan, device)) if resident else None
-
-    def job() -> Array:
-        segmentation = kept or voxkiln.Segmentation(image(case.scan, device))
-        segmentation.start([case.seed], case.window, **options)
-        segmentation.run()
-        return segmentation.mask().numpy()
-
-    return job
+FILL_TARGET = "White matter"
+FLOOD_FILL, LEVEL_SET = "ITK's flood fill", "ITK's level set"
+# What a user would set for each scan.
+_CONTROLS = {"liver": {"leak_radius": 10.0}, "noisy-white-matter": {"smoothing": 0.8}}
 
 
-def _itk(table: Table, case: cases.Region, judge: Callable[[Array], str]) -> None:
+def _itk(region: cases.Region, who: str, arena: Arena, _: float) -> Row:
     import SimpleITK
 
-    volume = case.scan.like(case.scan.voxels.astype(np.float32)).simpleitk()
+    volume = region.scan.simpleitk()
+    floats = SimpleITK.Cast(volume, SimpleITK.sitkFloat32) if who == LEVEL_SET else None
 
     def flood() -> Any:
-        return SimpleITK.ConnectedThreshold(volume, [case.seed[::-1]], *case.window)
+        return SimpleITK.ConnectedThreshold(volume, [region.seed[::-1]], *region.window)
 
     def level_set() -> Any:
         # The start from a flood fill is its quickest use. Its zero level lies between 0.5 and -0.5.
         start = 0.5 - SimpleITK.Cast(flood(), SimpleITK.sitkFloat32)
-        return (
-            SimpleITK.ThresholdSegmentationLevelSet(start, volume, *case.window, 0.02, 1, 1, 1000)
-            < 0
+        steps = (0.02, 1, 1, 1000)
+        return SimpleITK.ThresholdSegmentationLevelSet(start, floats, *region.window, *steps) < 0
+
+    timing = arena.clock.function(level_set if who == LEVEL_SET else flood)
+    dice = cases.dice(SimpleITK.GetArrayViewFromImage(timing.result), region.truth)
+    return row_of(who, "host", timing, dice, "from a flood fill" if who == LEVEL_SET else "")
+
+
+def _task(region: cases.Region, method: str, controls: dict[str, float], click: int = 0) -> Task:
+    numbers = {"smoothing": 0, "leak_radius": 0, "click": click, **controls}
+    settings: dict[str, Iterable[object]] = {name: [value] for name, value in numbers.items()}
+    settings |= {"method": [method], "seed": [*region.seed[::-1], 0][:3], "window": region.window}
+    return Task("segmentation", settings).add_image("volume", region.scan)
+
+
+def _judge(truth: Array, folder: Path) -> float:
+    return cases.dice(np.fromfile(folder / "mask.out", np.uint8).reshape(truth.shape), truth)
+
+
+def _problem(
+    region: cases.Region, method: str, controls: dict[str, float], is_large: bool
+) -> Problem:
+    def command(folder: Path) -> tuple[list[list[object]], Callable[[], float]]:
+        seed, window = (
+            ",".join(map(str, numbers)) for numbers in (region.seed[::-1], region.window)
+        )
+        options = {"method": method, "seed": seed, "window": window, **controls}
+        words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        volume, mask = region.scan.save(folder / "volume.mha"), folder / "mask.mha"
+        line: list[object] = ["segment", volume, *words, "-o", mask]
+        return [line], lambda: cases.dice(scans.load(mask).voxels, region.truth)
+
+    peers = (
+        [LEVEL_SET]
+        if method == "level-set"
+        else [FLOOD_FILL]
+        if is_large
+        else [FLOOD_FILL, LEVEL_SET]
+    )
+    return Problem(
+        _task(region, method, controls),
+        "Dice",
+        functools.partial(_judge, region.truth),
+        command,
+        [Peer(who, "SimpleITK", functools.partial(_itk, region, who)) for who in peers],
+    )
+
+
+def _ball(method: str, size: str, shape: tuple[int, ...]) -> Case:
+    return Case(
+        size,
+        f"Folded ball, {sides(shape)}",
+        lambda: _problem(cases.folded_ball(shape), method, {}, size == "large"),
+    )
+
+
+def _scan(method: str, name: str) -> Case:
+    title = name.replace("-", " ").capitalize()
+    size = "usual" if title == FILL_TARGET or (method, name) == ("fill", "liver") else "extra"
+    return Case(
+        size, title, lambda: _problem(cases.region(name), method, _CONTROLS.get(name, {}), False)
+    )
+
+
+def _click(size: str, shape: tuple[int, ...]) -> Case:
+    """A small cube in a resident volume, to its box on the host."""
+
+    def make() -> Problem:
+        voxels, cube = np.zeros(shape, np.int16), np.ones((24, 24, 24), bool)
+        voxels[20:44, 20:44, 20:44] = 100
+        region = cases.Region(
+            scans.Scan(voxels, cases.centred(shape, [1] * 3)), (30,) * 3, (50, 150), cube
+        )
+        return Problem(
+            _task(region, "fill", {}, click=1), "Dice", functools.partial(_judge, cube), None
         )
 
-    for who, job in ("ITK flood fill", flood), ("ITK level set from a flood fill", level_set):
-        table.peer(who, job, lambda mask: judge(SimpleITK.GetArrayFromImage(mask)))
+    return Case(size, f"A click on 24x24x24 in a resident {sides(shape)}", make)
 
 
-def _case(table: Table, name: str, case: cases.Region) -> None:
-    table.begin(f"Segmentation, {name}, {'x'.join(map(str, case.truth.shape[::-1]))}")
-    controls = _CONTROLS.get(name, {})
-
-    def judge(mask: Array) -> str:
-        return f"Dice {cases.dice(mask, case.truth):.3f}"
-
-    table.ours("Python, fill", functools.partial(_ours, case, False, controls), judge)
-    table.ours(
-        "Python, fill, volume resident", functools.partial(_ours, case, True, controls), judge
-    )
-    paper = {**controls, "method": "level-set"}
-    table.ours(
-        "Python, level set, volume resident", functools.partial(_ours, case, True, paper), judge
-    )
-    if installed("SimpleITK"):
-        words = [f"--{key.replace('_', '-')}={value}" for key, value in controls.items()]
-        words += ["--seed={2},{1},{0}".format(*case.seed), "--window={},{}".format(*case.window)]
-        mask = table.scratch / "mask.mha"
-        table.command(
-            "segment",
-            table.file("volume", case.scan),
-            *words,
-            "-o",
-            mask,
-            judge=lambda: judge(scans.load(mask).voxels),
-        )
-    if table.has_peer("SimpleITK"):
-        _itk(table, case, judge)
+def _cases(method: str, large: int) -> Iterator[Case]:
+    yield _ball(method, "small", (256, 256))
+    yield from (_scan(method, name) for name in scans.segmentation_cases())
+    if not scans.segmentation_cases():
+        yield _ball(method, "usual", (128, 256, 256))
+    yield _ball(method, "untuned", (93, 171, 149))
+    yield _ball(method, "large", (large,) * 3)
 
 
-def _click(table: Table, shape: tuple[int, int, int]) -> None:
-    table.begin(
-        f"A click on a small cube, to its box on the host, {'x'.join(map(str, shape[::-1]))} int16"
-    )
-    voxels = np.zeros(shape, np.int16)
-    voxels[20:44, 20:44, 20:44] = 100
-
-    def prepare(device: voxkiln.Device) -> Callable[[], Array]:
-        segmentation = voxkiln.Segmentation(voxels, device=device)
-
-        def job() -> Array:
-            segmentation.start([(30, 30, 30)], (50, 150))
-            segmentation.run()
-            return segmentation.mask(segmentation.report.bounds).numpy()
-
-        return job
-
-    table.ours("Python, volume resident", prepare, lambda mask: f"{mask.sum()} of {24**3} voxels")
+def fill(on_gpu: bool) -> Iterator[Case]:
+    yield from _cases("fill", 512)
+    yield _click("extra", (64, 64, 64))
+    yield _click("extra", (1000, 512, 512))
 
 
-def run(table: Table) -> None:
-    for name in scans.segmentation_cases():
-        _case(table, name, cases.region(name))
-    # The truth here is the window of the head without noise, wherever it lies.
-    head = cases.colin27()
-    truth = (head.voxels >= 100) & (head.voxels <= 130)
-    _case(
-        table,
-        "Colin27 with noise",
-        cases.Region(cases.noisy(head, cases.NOISE, 0), (100, 110, 64), (100, 130), truth),
-    )
-    for shape in (64, 64, 64), (1000, 512, 512):
-        _click(table, shape)
+def level_set(on_gpu: bool) -> Iterator[Case]:
+    return _cases("level-set", 512 if on_gpu else 256)

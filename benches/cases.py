@@ -111,6 +111,24 @@ def moved_head(shape: Sequence[int], motion: Motion, seed: int = 0) -> Pair:
     return Pair(noisy(fixed, NOISE, seed), noisy(moving, NOISE, seed + 1), points, motion(points))
 
 
+def enlarged(scan: Scan, shape: Sequence[int], seed: int) -> Scan:
+    """Between the same corner voxels, interpolated linearly, with new noise."""
+    voxels, steps = scan.voxels, np.subtract(scan.voxels.shape, 1) / np.subtract(shape, 1)
+    for axis in reversed(range(len(shape))):
+        at = np.arange(shape[axis]) * steps[axis]
+        low = np.minimum(at.astype(int), voxels.shape[axis] - 2)
+        rise = np.diff(voxels, axis=axis).take(low, axis)
+        rise *= (at - low).astype(np.float32).reshape(-1, *[1] * (len(shape) - 1 - axis))
+        voxels = np.add(voxels.take(low, axis), rise, out=rise)
+    return noisy(Scan(voxels, scan.matrix @ np.diag([*steps, 1])), NOISE, seed)
+
+
+def enlarged_pair(pair: Pair, shape: Sequence[int]) -> Pair:
+    """On a finer grid, in far less time than `moved_head` takes for one."""
+    fixed, moving = enlarged(pair.fixed, shape, 10), enlarged(pair.moving, shape, 11)
+    return Pair(fixed, moving, pair.points, pair.truth)
+
+
 def points_in(scan: Scan, threshold: float) -> Array:
     inside = np.argwhere(scan.voxels > threshold)
     return scan.world(inside[np.random.default_rng(0).integers(len(inside), size=2000)])
@@ -159,6 +177,24 @@ class Region:
     seed: tuple[int, ...]
     window: tuple[float, float]
     truth: Array
+
+
+def folded_ball(shape: Sequence[int]) -> Region:
+    """A ball with deep folds and noise, as 16-bit voxels on a grid that spans 200 mm."""
+    spacing = np.divide(200, shape)
+    axes = [
+        (s * (np.arange(n) - (n - 1) / 2)).astype("f4") for n, s in zip(shape, spacing, strict=True)
+    ]
+    voxels, truth = np.empty(shape, np.int16), np.empty(shape, bool)
+    random = np.random.default_rng(0)
+    for index, first in enumerate(axes[0]):
+        at = [first, *np.meshgrid(*axes[1:], indexing="ij", sparse=True)]
+        radius = np.sqrt(sum(x**2 for x in at)) + np.float32(1e-6)
+        folds = functools.reduce(np.multiply, (np.cos(7 * x / radius) for x in at))
+        truth[index] = radius < 45 + 15 * folds
+        voxels[index] = 40 + 60 * truth[index] + 8 * random.standard_normal(shape[1:], np.float32)
+    scan = Scan(voxels, centred(shape, list(spacing)))
+    return Region(scan, tuple(n // 2 for n in shape), (70, 130), truth)
 
 
 @functools.cache

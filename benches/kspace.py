@@ -24,9 +24,12 @@ _ELLIPSOIDS = [
 ]
 
 
-def shepp_logan(side: int) -> Array:
-    z, y, x = np.meshgrid(*[np.linspace(-1, 1, side)] * 3, indexing="ij", sparse=True)
-    image = np.zeros((side,) * 3, np.complex64)
+def shepp_logan(side: int | Sequence[int]) -> Array:
+    """A cube, or any shape. In 2D it is the plane through the small ellipsoids."""
+    shape = (side,) * 3 if isinstance(side, int) else side
+    axes = np.meshgrid(*[np.linspace(-1, 1, n) for n in shape], indexing="ij", sparse=True)
+    z, y, x = [np.array(0.25), *axes][-3:]
+    image = np.zeros(shape, np.complex64)
     for value, a, b, c, x0, y0, z0, degrees in _ELLIPSOIDS:
         turned = (x - x0 + 1j * (y - y0)) * np.exp(-1j * np.radians(degrees))
         image += value * (
@@ -59,6 +62,18 @@ def spiral(shape: Sequence[int], arms: int, points: int) -> Array:
     return np.asarray(plane * shape, np.float32)
 
 
+def stack_of_stars(shape: Sequence[int], spokes: int, points: int) -> Array:
+    """The same spokes in each plane along the first axis."""
+    star = radial(shape[1:], spokes, points)
+    return np.concatenate([np.insert(star, 0, z - shape[0] // 2, axis=-1) for z in range(shape[0])])
+
+
+def scattered(shape: Sequence[int], groups: int, points: int) -> Array:
+    """Uniformly random, in no order."""
+    shares = np.random.default_rng(0).uniform(-0.5, 0.5, (groups, points, len(shape)))
+    return np.asarray(shares * shape, np.float32)
+
+
 def noise(shape: Sequence[int], seed: int) -> Array:
     """Complex, of deviation 1."""
     parts = np.random.default_rng(seed).standard_normal((*shape, 2), np.float32)
@@ -83,6 +98,31 @@ def direct_sum(trajectory: Array, image: Array) -> Array:
     for wave in waves[1:]:
         sums = np.einsum("mn,mnr->mr", wave, sums.reshape(*wave.shape, -1))
     return np.asarray(sums.reshape(trajectory.shape[:-1]) / np.sqrt(image.size))
+
+
+def direct_adjoint(
+    trajectory: Array, samples: Array, shape: Sequence[int], indices: Sequence[Array]
+) -> Array:
+    """The adjoint by its definition, at the voxels that some indices along each axis span."""
+    points, values = trajectory.reshape(-1, len(shape)), samples.ravel()
+    sums, block = np.zeros([len(along) for along in indices], np.complex128), 1 << 13
+    for first in range(0, len(points), block):
+        waves = []
+        for k, along, side in zip(points[first : first + block].T, indices, shape, strict=True):
+            turns = np.outer((along - side // 2) / side, k)
+            angles = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+            waves.append(np.cos(angles) + 1j * np.sin(angles))
+        terms = values[first : first + block]
+        for wave in waves[:-1]:
+            terms = terms[..., None, :] * wave
+        sums += terms @ waves[-1].T
+    return np.asarray(sums / np.sqrt(np.prod(shape)))
+
+
+def scaled_error(found: Array, truth: Array) -> float:
+    """The relative error after the best factor, as each peer has a scale of its own."""
+    found = found.astype(np.complex128)
+    return relative_error(found * np.vdot(found, truth) / np.vdot(found, found), truth)
 
 
 def relative_error(found: Array, truth: Array) -> float:

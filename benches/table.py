@@ -1,122 +1,141 @@
-"""Times contenders, and prints one row for each."""
+"""What the benchmark measures, and its JSON file."""
 
 from __future__ import annotations
 
-import importlib.util
 import json
-import shutil
-import subprocess
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Literal
 
 import voxkiln
 from scans import Scan
 
-T = TypeVar("T")
-# A contender is repeated until it has had this many seconds, or this many runs.
-ENOUGH_SECONDS, ENOUGH_RUNS = 3.0, 10
-PROFILED_KERNELS = 5
+JOBS = {
+    "rigid": "Rigid registration",
+    "deformable": "Deformable registration",
+    "fill": "Fill",
+    "level-set": "Level set",
+    "nufft": "NUFFT, forward plus adjoint",
+    "reconstruction": "Reconstruction",
+}
+SIZES = ("small", "usual", "untuned", "large", "extra")
+C, PYTHON, COMMAND = OURS = ("Voxkiln, C", "Voxkiln, Python", "Voxkiln, command")
+
+#: Dice, or an error: the mean distance in mm, or a relative one.
+Measure = Literal["Dice", "mm", "error"]
+#: What a time spans: a whole process with its files, host memory to host memory, or resident data.
+Span = Literal["process", "host", "resident"]
+# A peer is as accurate as we are if its error is at most this multiple of ours, or if it is within
+# these amounts of Dice or mm, which no one could see.
+ERROR_SLACK, DICE_SLACK, MM_SLACK = 1.25, 0.005, 0.01
 
 
-def installed(*names: str) -> bool:
-    """Whether each of these programs or Python modules is at hand."""
-    return all(shutil.which(name) or importlib.util.find_spec(name) for name in names)
+@dataclass
+class Row:
+    who: str
+    span: Span
+    seconds: float
+    accuracy: float
+    first_seconds: float
+    host_bytes: int
+    device_bytes: int | None = None
+    #: The quickest seconds of each part, and for our drivers those of opening the device.
+    phases: dict[str, float] = field(default_factory=dict)
+    #: For our drivers: `seconds` without the transfers.
+    resident_seconds: float | None = None
+    settings: str = ""
 
 
-def timed(job: Callable[[], T], repeats: bool = True) -> tuple[T, float, float]:
-    """The result, the first run's seconds, and the quickest run's."""
-    seconds: list[float] = []
-    while True:
-        start = time.perf_counter()
-        result = job()
-        seconds.append(time.perf_counter() - start)
-        if not repeats or len(seconds) == ENOUGH_RUNS or sum(seconds[1:]) > ENOUGH_SECONDS:
-            return result, seconds[0], min(seconds)
+@dataclass
+class Kernel:
+    name: str
+    calls: int
+    seconds: float
+    #: Zero where the traffic depends on the data.
+    bytes: int
+    share_of_job: float
+    share_of_bandwidth: float | None
 
 
-def process(*words: object) -> str:
-    """Runs a program, and returns what it prints."""
-    return subprocess.run(
-        list(map(str, words)), check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
+@dataclass
+class Result:
+    job: str
+    size: str
+    name: str
+    measure: Measure
+    date: str
+    rows: list[Row] = field(default_factory=list)
+    #: For each pair of neighbouring runs, Python's seconds over C's.
+    python_ratios: list[float] = field(default_factory=list)
+    #: From before the device opens to the first result, in new processes.
+    start_seconds: list[float] = field(default_factory=list)
+    kernels: list[Kernel] = field(default_factory=list)
+    #: Why each of these contenders has no row.
+    absent: dict[str, str] = field(default_factory=dict)
+
+    def row(self, who: str) -> Row | None:
+        return next((row for row in self.rows if row.who == who), None)
+
+    def peers(self) -> list[Row]:
+        return [row for row in self.rows if not row.who.startswith("Voxkiln")]
+
+    def speedup(self, peer: Row) -> float | None:
+        """The peer's seconds over ours for the same span."""
+        ours = self.row(COMMAND if peer.span == "process" else C)
+        seconds = ours and (ours.resident_seconds if peer.span == "resident" else ours.seconds)
+        return peer.seconds / seconds if seconds else None
+
+    def is_as_accurate(self, peer: Row) -> bool:
+        ours = self.rows[0].accuracy
+        if self.measure == "Dice":
+            return peer.accuracy >= ours - DICE_SLACK
+        return peer.accuracy <= max(ERROR_SLACK * ours, ours + MM_SLACK * (self.measure == "mm"))
+
+
+@dataclass
+class Machine:
+    device: str
+    driver: str
+    is_gpu: bool
+    processor: str
+    cores: int
 
 
 @dataclass
 class Table:
-    device: voxkiln.Device
-    #: The same device with timestamps, which would slow the timed runs.
-    profiled: voxkiln.Device
-    scratch: Path
-    with_peers: bool
-    is_large: bool
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    case: str = ""
+    machine: Machine
+    #: Bytes read and written in a second, by a copy on the device.
+    bandwidth: float
+    results: list[Result] = field(default_factory=list)
+    #: Each has a row for each size of workgroup.
+    sweeps: list[Result] = field(default_factory=list)
 
-    def begin(self, case: str) -> None:
-        self.case = case
-        print(f"\n{case}", flush=True)
+    @staticmethod
+    def load(path: Path) -> Table:
+        raw = json.loads(path.read_text())
+        table = Table(Machine(**raw["machine"]), raw["bandwidth"])
+        for kept, given in (table.results, raw["results"]), (table.sweeps, raw["sweeps"]):
+            for one in given:
+                rows, kernels = (
+                    [Row(**r) for r in one["rows"]],
+                    [Kernel(**k) for k in one["kernels"]],
+                )
+                kept.append(Result(**one | {"rows": rows, "kernels": kernels}))
+        return table
 
-    def has_peer(self, *names: str) -> bool:
-        return self.with_peers and installed(*names)
+    def save(self, path: Path) -> None:
+        unfinished = path.with_name(f"{path.name}.part")
+        unfinished.write_text(json.dumps(asdict(self), indent=1) + "\n")
+        unfinished.replace(path)
 
-    def add(self, who: str, seconds: float, accuracy: str = "", **details: Any) -> None:
-        self.rows.append(
-            {"case": self.case, "who": who, "seconds": seconds, "accuracy": accuracy, **details}
-        )
-        extra = (
-            f"first call {details['first_seconds']:.3g} s, {details['peak_bytes'] / 1e6:.0f} MB"
-            if details
-            else ""
-        )
-        print(f"  {who:46}{seconds:10.4f} s  {accuracy:32}{extra}", flush=True)
+    def put(self, result: Result, is_sweep: bool) -> None:
+        """In place of any earlier result of its case."""
+        kept = self.sweeps if is_sweep else self.results
+        cases = {(one.job, one.name): one for one in [*kept, result]}.values()
+        kept[:] = sorted(cases, key=lambda one: (list(JOBS).index(one.job), SIZES.index(one.size)))
 
-    def ours(
-        self,
-        who: str,
-        prepare: Callable[[voxkiln.Device], Callable[[], T]],
-        judge: Callable[[T], str],
-    ) -> None:
-        """Times the job that `prepare` makes for a device, and then profiles it."""
-        self.device.take_memory_usage()
-        result, first, best = timed(prepare(self.device))
-        peak, accuracy = self.device.take_memory_usage()[1], judge(result)
-        job = prepare(self.profiled)
-        for _ in range(1 + (best < ENOUGH_SECONDS)):
-            self.profiled.take_profile()
-            job()
-        kernels = self.profiled.take_profile()
-        self.add(
-            f"voxkiln, {who}",
-            best,
-            accuracy,
-            first_seconds=first,
-            peak_bytes=peak,
-            kernels=[vars(k) for k in kernels],
-        )
-        times = (f"{k.name} {1e3 * k.seconds:.3g} ms" for k in kernels[:PROFILED_KERNELS])
-        print(f"      {', '.join(times)}", flush=True)
-
-    def peer(
-        self, who: str, job: Callable[[], T], judge: Callable[[T], str], repeats: bool = True
-    ) -> None:
-        result, _, best = timed(job, repeats)
-        self.add(who, best, judge(result))
-
-    def command(self, *words: object, judge: Callable[[], str], repeats: bool = True) -> None:
-        """Times the command as a whole, and by its own clock, which is that of a C++ host."""
-        if shutil.which("voxkiln"):
-            index = self.device.info.index
-            printed, _, best = timed(
-                lambda: process("voxkiln", *words, "--json", "--device", index), repeats
-            )
-            self.add("voxkiln, C++ host, first call", json.loads(printed)["seconds"])
-            self.add("voxkiln, command, whole process", best, judge())
-
-    def file(self, name: str, scan: Scan) -> Path:
-        return scan.save(self.scratch / f"{name}.mha")
+    def find(self, job: str, name: str) -> Result | None:
+        return next((one for one in self.results if (one.job, one.name) == (job, name)), None)
 
 
 def image(scan: Scan, device: voxkiln.Device | None = None) -> voxkiln.Image:
