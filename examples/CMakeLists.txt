@@ -1,12 +1,3 @@
-# The README's C example is compiled from the README itself.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md")
-file(READ "${PROJECT_SOURCE_DIR}/README.md" readme)
-string(REGEX MATCH "```c\n([^`]+)```" block "${readme}")
-file(CONFIGURE OUTPUT readme.c CONTENT "${CMAKE_MATCH_1}" @ONLY)
-add_executable(voxkiln-readme "${CMAKE_CURRENT_BINARY_DIR}/readme.c")
-set_target_properties(voxkiln-readme PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
-target_compile_options(voxkiln-readme PRIVATE ${VOXKILN_WARNINGS})
-target_link_libraries(voxkiln-readme PRIVATE Voxkiln::voxkiln)
 
 if(VOXKILN_BUILD_CLI)
     find_package(ITK 5.2 REQUIRED COMPONENTS ITKDisplacementField ITKImageGrid ITKIONIFTI ITKIOPNG ITKRegionGrowing)
@@ -17,3 +8,60 @@ if(VOXKILN_BUILD_CLI)
     target_compile_options(voxkiln-demo PRIVATE ${VOXKILN_WARNINGS})
     target_link_libraries(voxkiln-demo PRIVATE Voxkiln::voxkiln ${ITK_LIBRARIES})
 endif()
+
+set(languages c)
+if(VOXKILN_ALL_TESTS)
+    enable_language(CXX)
+    list(APPEND languages cpp)
+    find_package(ITK 5.2 REQUIRED COMPONENTS ITKDisplacementField ITKImageGrid ITKImageSources)
+    find_package(VTK 9.1 REQUIRED COMPONENTS FiltersHybrid ImagingCore ImagingSources)
+    # What a program needs to include voxkiln_<host>.hpp.
+    foreach(host IN ITEMS itk vtk mevislab)
+        add_library(voxkiln-with-${host} INTERFACE)
+        target_include_directories(voxkiln-with-${host} INTERFACE "${PROJECT_SOURCE_DIR}/bindings/${host}")
+        # Optimising the hosts' templates would take longer than running them.
+        target_compile_options(voxkiln-with-${host} INTERFACE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-O0>)
+    endforeach()
+    target_include_directories(voxkiln-with-itk SYSTEM INTERFACE ${ITK_INCLUDE_DIRS})
+    target_link_libraries(voxkiln-with-itk INTERFACE ${ITK_LIBRARIES})
+    target_link_libraries(voxkiln-with-vtk INTERFACE ${VTK_LIBRARIES})
+endif()
+
+# Each block of C or C++ on a page is a whole program, which must exit with 0. The first becomes
+# the target voxkiln-<page>, the second voxkiln-<page>-2, and so on.
+function(add_examples page)
+    get_filename_component(stem "${page}" NAME_WE)
+    string(TOLOWER "${stem}" stem)
+    set(name ${stem})
+    set(count 1)
+    file(READ "${page}" text)
+    list(JOIN languages "|" language)
+    while(text MATCHES "```(${language})\n(.*)")
+        set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}.${CMAKE_MATCH_1}")
+        set(text "${CMAKE_MATCH_2}")
+        string(FIND "${text}" "```" end)
+        string(SUBSTRING "${text}" 0 ${end} code)
+        file(CONFIGURE OUTPUT "${source}" CONTENT "@code@" @ONLY)
+
+        add_executable(voxkiln-${name} "${source}")
+        set_target_properties(voxkiln-${name} PROPERTIES
+            C_STANDARD 99 C_EXTENSIONS OFF CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+        target_compile_options(voxkiln-${name} PRIVATE ${VOXKILN_WARNINGS})
+        target_link_libraries(voxkiln-${name} PRIVATE Voxkiln::voxkiln)
+        if(code MATCHES "#include <voxkiln_([a-z]+).hpp>")
+            target_link_libraries(voxkiln-${name} PRIVATE voxkiln-with-${CMAKE_MATCH_1})
+        endif()
+        add_test(NAME examples/${name} COMMAND voxkiln-${name})
+
+        math(EXPR count "${count} + 1")
+        set(name ${stem}-${count})
+    endwhile()
+endfunction()
+
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+# The reference has declarations and no programs. Slicer's page needs Slicer.
+list(FILTER pages EXCLUDE REGEX "/(reference|slicer)\\.md$")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+    add_examples("${page}")
+endforeach()

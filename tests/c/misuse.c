@@ -248,7 +248,7 @@ static void bad_segmentations(void) {
     filling.speed = VOXKILN_SPEED_WINDOW;
     BAD_SEGMENTATION(window[0], 5, "low to high");
     BAD_SEGMENTATION(window[1], NAN, "low to high");
-    REFUSED(voxkiln_segmentation_start(segmentation, &seed, 0, NULL), "none");
+    REFUSED(voxkiln_segmentation_start(segmentation, &seed, 0, NULL), "count is zero");
     REFUSED(voxkiln_segmentation_start(segmentation, &seed, UINT64_MAX, NULL), "limit");
     REFUSED(voxkiln_segmentation_get_mask(segmentation, &past, &out.image), "not inside");
     REFUSED(voxkiln_segmentation_get_mask(segmentation, &wrapped, &out.image), "not inside");
@@ -316,6 +316,11 @@ void test_call_order(void) {
           "start");
     FAILS(voxkiln_segmentation_run(segmentation, NULL, NULL), VOXKILN_ERROR_STATE, "start");
     FAILS(voxkiln_transform_read_field(transform, floats, 3), VOXKILN_ERROR_STATE, "no field");
+    FAILS(voxkiln_reconstruction_get_image(reconstruction, &out.buffer), VOXKILN_ERROR_STATE,
+          "run");
+    FAILS(voxkiln_reconstruction_get_coil_maps(reconstruction, &out.buffer), VOXKILN_ERROR_STATE,
+          "run");
+    OK(voxkiln_reconstruction_run(reconstruction, NULL, NULL));
     FAILS(voxkiln_reconstruction_get_coil_maps(reconstruction, &out.buffer), VOXKILN_ERROR_STATE,
           "no maps");
     tear_down();
