@@ -89,6 +89,9 @@ def _case(
     )
 
 
+LARGE_TV = _case("large", "tv", (256, 256, 256), "radial", (19_532, 256))
+
+
 def reconstruction(on_gpu: bool) -> Iterator[Case]:
     yield _case("small", "cg", (256, 256), "radial", (201, 512))
     yield _case("usual", "cg", (256, 256), "radial", (101, 512), coils=8)
@@ -96,7 +99,7 @@ def reconstruction(on_gpu: bool) -> Iterator[Case]:
     yield _case("untuned", "tv", (157, 191), "spiral", (12, 2048))
     yield _case("untuned", "cg", (22, 90, 90), "stack-of-stars", (55, 180), coils=3)
     if on_gpu:
-        yield _case("large", "tv", (256, 256, 256), "radial", (19_532, 256))
+        yield LARGE_TV
         yield _case("large", "cg", (256, 256, 256), "radial", (19_532, 256), coils=8)
     else:
         yield _case("large", "cg", (128, 128, 128), "radial", (8192, 128))

@@ -28,13 +28,18 @@ def _itk(region: cases.Region, who: str, arena: Arena, _: float) -> Row:
     volume = region.scan.simpleitk()
     floats = SimpleITK.Cast(volume, SimpleITK.sitkFloat32) if who == LEVEL_SET else None
 
+    # ITK casts the window's ends to the voxels' type.
+    low, high = region.window
+    ends = (low, high) if region.scan.voxels.dtype.kind == "f" else (np.ceil(low), np.floor(high))
+
     def flood() -> Any:
-        return SimpleITK.ConnectedThreshold(volume, [region.seed[::-1]], *region.window)
+        return SimpleITK.ConnectedThreshold(volume, [region.seed[::-1]], *ends)
 
     def level_set() -> Any:
         # The start from a flood fill is its quickest use. Its zero level lies between 0.5 and -0.5.
         start = 0.5 - SimpleITK.Cast(flood(), SimpleITK.sitkFloat32)
-        steps = (0.02, 1, 1, 1000)
+        # On noise it never settles, and its result does not gain after 10 iterations.
+        steps = (0.02, 1, 1, 10)
         return SimpleITK.ThresholdSegmentationLevelSet(start, floats, *region.window, *steps) < 0
 
     timing = arena.clock.function(level_set if who == LEVEL_SET else flood)
@@ -130,4 +135,4 @@ def fill(on_gpu: bool) -> Iterator[Case]:
 
 
 def level_set(on_gpu: bool) -> Iterator[Case]:
-    return _cases("level-set", 512 if on_gpu else 256)
+    return _cases("level-set", 512 if on_gpu else 208)

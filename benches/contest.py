@@ -31,7 +31,7 @@ class Arena:
 @dataclass(frozen=True)
 class Peer:
     name: str
-    #: A program or a Python module.
+    #: Programs or Python modules, with spaces between them.
     needs: str
     #: Takes our own accuracy, which the peer may tune itself to.
     run: Callable[[Arena, float], Row]
@@ -57,8 +57,8 @@ class Case:
     make: Callable[[], Problem]
 
 
-def installed(name: str) -> bool:
-    return bool(shutil.which(name) or importlib.util.find_spec(name))
+def installed(names: str) -> bool:
+    return all(shutil.which(name) or importlib.util.find_spec(name) for name in names.split())
 
 
 @contextlib.contextmanager

@@ -52,8 +52,8 @@ class Clock:
         is_long = sum(times[:1]) > 3 * self.seconds
         return not is_long and len(times) < self.most_runs and sum(times[1:]) <= self.seconds
 
-    def shared_by(self, contenders: int) -> Clock:
-        return Clock(self.seconds / contenders, self.most_runs)
+    def scaled(self, factor: float) -> Clock:
+        return Clock(factor * self.seconds, self.most_runs)
 
     def function(self, job: Callable[[], T]) -> Timing[T]:
         ctypes.CDLL(None).malloc_trim(0)  # Or freed memory would hide the job's.

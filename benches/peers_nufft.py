@@ -22,7 +22,7 @@ from table import ERROR_SLACK, Row
 # Errors are measured on this many samples, and on this many voxels along each axis in 2D and 3D.
 CHECKED_SAMPLES, CHECKED_SIDE = 300, {2: 32, 3: 8}
 # From the quickest to the most accurate.
-_EPSILONS = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5)
+_EPSILONS = (3e-3, 1.5e-3, 1e-3, 5e-4, 2e-4, 1e-4, 3e-5)
 _WIDTHS = (3, 4, 5, 6, 7)
 FORWARD, ADJOINT = DIRECTIONS = ("forward", "adjoint")
 
@@ -134,7 +134,7 @@ class Contest:
         ours: float,
     ) -> Row:
         """Each direction takes the quickest of the ladders' first settings that are as accurate."""
-        clock, best, refusals = arena.clock.shared_by(2 * len(ladders)), {}, []
+        clock, best, refusals = arena.clock.scaled(1 / (2 * len(ladders))), {}, []
         for direction in DIRECTIONS:
             trials = []
             for ladder in ladders:

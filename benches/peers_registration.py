@@ -31,7 +31,8 @@ _ELASTIX_MODELS = {
     "one person": '(Transform "BSplineTransform") (Metric "AdvancedMeanSquares") '
     "(FinalGridSpacingInPhysicalUnits 32) (MaximumNumberOfIterations 500)",
     "two people": '(Transform "BSplineTransform") (Metric "AdvancedNormalizedCorrelation") '
-    "(FinalGridSpacingInPhysicalUnits 8) (MaximumNumberOfIterations 500)",
+    "(FinalGridSpacingInPhysicalUnits 12) (MaximumNumberOfIterations 250) "
+    '(ASGDParameterEstimationMethod "DisplacementDistribution")',
 }
 # From the quickest to the most accurate.
 _GREEDY = {
@@ -58,7 +59,7 @@ class Contest:
 
     def peers(self, is_large: bool) -> list[Peer]:
         """greedy and SimpleITK would take minutes over a large pair."""
-        peers = [Peer("elastix", "elastix", self._elastix)]
+        peers = [Peer("elastix", "elastix SimpleITK", self._elastix)]
         if not is_large:
             own = self._simpleitk_rigid if self.is_rigid else self._simpleitk_demons
             peers += [

@@ -78,13 +78,13 @@ def is_invited(peer: Peer, arguments: argparse.Namespace, on_gpu: bool) -> bool:
 def compete(
     problem: Problem, arena: Arena, result: Result, peers: list[Peer], bandwidth: float
 ) -> None:
-    ways.drivers(problem, arena, result, least_pairs=2 if result.size == "usual" else 1)
+    ways.drivers(problem, arena, result)
     ours = result.rows[0]
     if result.size == "small":
         result.start_seconds = ways.starts(arena)
     if result.size != "large" or arena.on_gpu:
         result.kernels = ways.kernels(arena, ours.seconds, bandwidth)
-    if problem.command and shutil.which("voxkiln"):
+    if problem.command and shutil.which("voxkiln") and installed("SimpleITK"):
         result.rows.append(ways.command(problem, arena))
     elif problem.command:
         result.absent[COMMAND] = "not installed"
@@ -140,7 +140,12 @@ def main() -> None:
     for job, case in chosen:
         print(f"\n{JOBS[job]}, {case.size}: {case.name}", flush=True)
         start = time.perf_counter()
-        result = measure(job, case, table, arguments)
+        try:
+            result = measure(job, case, table, arguments)
+        except Exception:  # Nor must one case's fault lose the cases after it.
+            traceback.print_exc()
+            failed.add(f"{job}, {case.name}")
+            continue
         table.put(result, arguments.sweep)
         if arguments.json:
             table.save(arguments.json)
@@ -150,7 +155,7 @@ def main() -> None:
     if not arguments.sweep:
         print(f"\nTargets\n{text.aligned(targets.lines(table, on_gpu))}")
     if failed:
-        sys.exit(f"These peers failed: {', '.join(sorted(failed))}")
+        sys.exit(f"These failed: {'; '.join(sorted(failed))}")
 
 
 if __name__ == "__main__":

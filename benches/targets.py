@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bench_nufft import LARGE, USUAL
+from bench_reconstruction import LARGE_TV
 from bench_registration import DEFORMABLE_TARGET, RIGID_TARGET
 from bench_segmentation import FILL_TARGET, FLOOD_FILL, LEVEL_SET
 from table import JOBS, C, Result, Table
-from text import duration, times
+from text import accuracy, duration, times
 
 NOT_MEASURED = "not measured"
 MOST_START_SECONDS, MOST_OVERHEAD, LEAST_SHARE_OF_BANDWIDTH = 0.5, 0.05, 0.7
@@ -35,11 +36,12 @@ def _against(job: str, name: str, who: str, least: float) -> Callable[[Table], F
         ratio = result and peer and result.speedup(peer)
         if not (result and peer and ratio):
             return None
-        words = f"{times(ratio)} as {'fast' if ratio >= 1 else 'slow'}"
-        return (
-            f"{words}: {duration(peer.seconds / ratio)} against {duration(peer.seconds)}",
-            ratio >= least,
+        ours, theirs = (
+            f"{duration(seconds)} ({accuracy(result.measure, row.accuracy)})"
+            for seconds, row in ((peer.seconds / ratio, result.rows[0]), (peer.seconds, peer))
         )
+        pace = "fast" if ratio >= 1 else "slow"
+        return f"{times(ratio)} as {pace}: {ours} against {theirs}", ratio >= least
 
     return find
 
@@ -52,6 +54,15 @@ def _within(job: str, name: str, most: float) -> Callable[[Table], Finding]:
             return None
         words = f"{duration(row.resident_seconds)} resident, {duration(row.seconds)} with transfers"
         return words, row.resident_seconds <= most
+
+    return find
+
+
+def _phase_within(phase: str, most: float) -> Callable[[Table], Finding]:
+    def find(table: Table) -> Finding:
+        result = table.find("nufft", LARGE.name)
+        row = result and result.row(C)
+        return (duration(row.phases[phase]), row.phases[phase] <= most) if row else None
 
     return find
 
@@ -113,11 +124,16 @@ def _targets() -> Iterator[Target]:
     yield Target(subject, f"≥ 2x {LEVEL_SET}", "lavapipe", _against(*case, LEVEL_SET, 2))
     yield Target(subject, "≤ 15 ms", "GPU", _within(*case, 0.015))
     yield Target(subject, f"≥ 2x {FLOOD_FILL}", "GPU", _against(*case, FLOOD_FILL, 2))
+    find = _within("level-set", FILL_TARGET, 0.15)
+    yield Target("Level set, white matter", "≤ 150 ms", "GPU", find)
     for name in USUAL.name, LARGE.name:
         subject, case = f"NUFFT, {name}", ("nufft", name)
         yield Target(subject, "within 4x of ducc", "lavapipe", _against(*case, "ducc", 1 / 4))
         yield Target(subject, "≥ 2x cuFINUFFT", "GPU", _against(*case, "cuFINUFFT", 2))
     yield Target(subject, "≤ 3.2 ms", "GPU", _within(*case, 0.0032))
+    for phase, most in ("plan", 0.01), ("forward", 0.0012), ("adjoint", 0.002):
+        yield Target(subject, f"{phase} ≤ {duration(most)}", "GPU", _phase_within(phase, most))
+    yield Target(LARGE_TV.name, "≤ 1 s", "GPU", _within("reconstruction", LARGE_TV.name, 1))
     yield Target("Streaming kernels", "≥ 70% of copy bandwidth", "GPU", _streaming)
     for job in JOBS:
         yield Target(f"Device start to a first small result, {job}", "≤ 0.5 s", "both", _start(job))

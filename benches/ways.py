@@ -89,11 +89,14 @@ def _started(who: str, folder: Path, **variables: str) -> Iterator[_Process]:
         yield _Process(who, process)
 
 
-def drivers(problem: Problem, arena: Arena, result: Result, least_pairs: int) -> None:
+def drivers(problem: Problem, arena: Arena, result: Result) -> None:
     """C and Python take turns to go first, so that a drift in the machine's speed cancels."""
+    # Python's overhead is judged on the usual cases, which takes more pairs.
+    least_pairs, scale = (2, 3) if result.size == "usual" else (1, 1)
+    clock = arena.clock.scaled(scale)
     with _started(C, arena.folder) as c, _started(PYTHON, arena.folder) as python:
         times = [0.0]  # For the first runs, which are over.
-        while len(times) <= least_pairs or arena.clock.wants_more(times):
+        while len(times) <= least_pairs or clock.wants_more(times):
             seconds = {one: one.run() for one in ((c, python) if len(times) % 2 else (python, c))}
             times.append(seconds[c])
             result.python_ratios.append(seconds[python] / seconds[c])

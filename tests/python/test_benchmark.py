@@ -12,7 +12,7 @@ import pytest
 
 import kspace
 import targets
-from bench_nufft import USUAL
+from bench_nufft import LARGE, USUAL
 from table import COMMAND, JOBS, OURS, C, Row, Table
 
 ROOT = Path(__file__).parents[2]
@@ -98,6 +98,18 @@ def test_targets_are_judged_only_on_their_own_kind_of_device(invented):
     measured, met = found["Python's overhead over C, nufft", "≤ 5%"]
     assert measured.startswith("+4.0%") and met == "yes"
     assert {line[2] for line in targets.lines(invented, for_gpu=True)[1:]} == {"not measured"}
+
+    invented.machine.is_gpu = True
+    large = copy.deepcopy(invented.find("nufft", USUAL.name))
+    large.name, large.row(C).resident_seconds = LARGE.name, 0.003
+    large.row(C).phases |= {"forward": 0.0013, "adjoint": 0.0017}
+    large.rows.append(Row("cuFINUFFT", "resident", 0.0057, 1e-4, 1, 0))
+    invented.put(large, is_sweep=False)
+    met = {
+        line[1]: line[3] for line in targets.lines(invented, True) if line[0].endswith(LARGE.name)
+    }
+    demands = "≥ 2x cuFINUFFT", "≤ 3.2 ms", "forward ≤ 1.2 ms", "adjoint ≤ 2 ms"
+    assert [met[demand] for demand in demands] == ["no", "yes", "no", "yes"]
 
 
 def test_the_page_takes_the_figures_and_says_where_a_peer_wins(invented, tmp_path):
