@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,9 @@ def _itk(region: cases.Region, who: str, arena: Arena, _: float) -> Row:
 
     # ITK casts the window's ends to the voxels' type.
     low, high = region.window
-    ends = (low, high) if region.scan.voxels.dtype.kind == "f" else (np.ceil(low), np.floor(high))
+    ends = (
+        (low, high) if region.scan.voxels.dtype.kind == "f" else (math.ceil(low), math.floor(high))
+    )
 
     def flood() -> Any:
         return SimpleITK.ConnectedThreshold(volume, [region.seed[::-1]], *ends)
