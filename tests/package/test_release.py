@@ -10,6 +10,7 @@ import pytest
 from .outside import HEADERS, ROOT, run
 
 GLIBC = (2, 28)
+NOTICES = ("LICENSE", "NOTICE-crates.txt", "NOTICE-rust.html")
 
 
 @pytest.fixture(params=["sdk", "wheel"])
@@ -43,5 +44,19 @@ def test_the_sdk_holds_these_files(sdk: Path) -> None:
         "lib/libvoxkiln.so",
         "lib/libvoxkiln.so.0",
         "lib/pkgconfig/voxkiln.pc",
-        "share/doc/Voxkiln/LICENSE",
+        *(f"share/doc/Voxkiln/{name}" for name in NOTICES),
     }
+
+
+def test_both_pass_on_the_licences_of_what_is_linked(release: Path, sdk: Path) -> None:
+    (wheel,) = release.glob("*.whl")
+    (metadata,) = [path for path in zipfile.Path(wheel).iterdir() if "dist-info" in path.name]
+    texts = {name: (sdk / "share/doc/Voxkiln" / name).read_bytes() for name in NOTICES}
+    assert {name: (metadata / "licenses" / name).read_bytes() for name in NOTICES} == texts
+    crates = texts["NOTICE-crates.txt"].decode()
+    listed = set(re.findall(r"^===== (\S+) (\S+) ", crates, re.M))
+    # The messages of a crate's panics name its folder.
+    library = (sdk / "lib/libvoxkiln.so.0").read_bytes().decode("latin-1")
+    seen = set(re.findall(r"registry/src/[^/]+/([\w-]+)-([\d.]+)/src/", library))
+    assert seen and seen <= listed
+    assert "shaderc" not in dict(listed) and "Permission is hereby granted" in crates
