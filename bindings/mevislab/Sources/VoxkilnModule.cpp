@@ -10,6 +10,14 @@ ImageVector imageVector(const voxkiln::mevislab::Vector6 &v) {
     return ImageVector(v[0], v[1], v[2], v[3], v[4], v[5]);
 }
 
+MLDataType typeOf(const voxkiln::mevislab::Output &output) {
+    for (const MLDataType type : {MLuint8Type, MLint8Type, MLuint16Type, MLint16Type, MLuint32Type,
+                                  MLint32Type, MLfloatType, MLdoubleType}) {
+        if (output.type == MLNameFromDataType(type)) return type;
+    }
+    throw std::invalid_argument("ML has no voxel type named " + output.type);
+}
+
 }  // namespace
 
 VoxkilnModule::VoxkilnModule(int inputs, int outputs) : Module(inputs, outputs) {
@@ -80,7 +88,7 @@ void VoxkilnModule::calculateOutputImageProperties(int outputIndex, PagedImage *
     outputImage->getImagePropertyContainer().clear();
     outputImage->setImageExtent(imageVector(output.extent));
     outputImage->setPageExtent(ImageVector(output.extent[0], output.extent[1], 1, 1, 1, 1));
-    outputImage->setDataType(MLDataTypeFromName(output.type.c_str()));
+    outputImage->setDataType(typeOf(output));
     outputImage->setMinVoxelValue(output.min);
     outputImage->setMaxVoxelValue(output.max);
     outputImage->setVoxelToWorldMatrix(voxkiln::mevislab::to_ml<Matrix4>(output.voxel_to_world));
@@ -93,8 +101,8 @@ SubImageBox VoxkilnModule::calculateInputSubImageBox(int, const SubImageBox &, i
 
 void VoxkilnModule::calculateOutputSubImage(SubImage *page, int outputIndex, SubImage *) {
     const voxkiln::mevislab::Output &output = outputs_.at(outputIndex);
-    const SubImage whole(SubImageBox(imageVector(output.extent)),
-                         MLDataTypeFromName(output.type.c_str()), output.voxels.get());
+    const SubImage whole(SubImageBox(imageVector(output.extent)), typeOf(output),
+                         output.voxels.get());
     page->copySubImage(whole);
 }
 
