@@ -119,6 +119,23 @@ def test_the_preview_follows_settings_masking_and_voxels(editor, node):
     assert same_but_edges(mask_of(node), BAR & box(np.s_[:30]))
 
 
+def test_a_restart_uploads_nothing(editor, node, monkeypatch):
+    set_geometry(node, BAR.shape, GRID)
+    add_segment(node, "band", BAND)
+    editor.SetMaskMode(Node.EditAllowedOutsideAllSegments)
+    fill = fill_from(editor, IN_BAR)
+    fill.finish()
+    with monkeypatch.context() as patched:
+        patched.setattr(voxkiln.Image, "__init__", lambda *_, **__: pytest.fail("an upload"))
+        fill.settings = FillSettings(window=(60, 140))
+        fill.click(IN_ISLAND)
+        fill.apply()
+        assert same_but_edges(mask_of(node), LEFT | ISLAND)
+        editor.SetMaskMode(Node.EditAllowedEverywhere)
+        fill.click(IN_BAR)
+        fill.finish()
+
+
 def test_a_moved_parent_is_noticed(editor, node):
     parent = scenes.put_under(scenes.put_under(editor.GetSourceVolumeNode(), np.eye(4)), np.eye(4))
     fill = fill_from(editor, IN_BAR)

@@ -42,6 +42,7 @@ class Fill:
         #: Of the region that the preview shows.
         self.report: voxkiln.SegmentationReport | None = None
         self._loaded: tuple[object, Source, voxkiln.Segmentation] | None = None
+        self._area: tuple[object, voxkiln.Image | None] | None = None
         self._started: object = None
         self._growing = False
 
@@ -90,10 +91,18 @@ class Fill:
         """The volume stays on the device for as long as it is unchanged."""
         check(self.editor)
         if self._loaded is None or self._loaded[0] != source_state(self.editor):
-            self._loaded = self._started = None
+            self._loaded = self._area = self._started = None
             source = Source(self.editor)
             self._loaded = source_state(self.editor), source, voxkiln.Segmentation(source.image)
         return self._loaded[1:]
+
+    def _barrier(self, source: Source) -> voxkiln.Image | None:
+        """What is locked stays there too, so that a slider costs no pass over it on the host."""
+        if self._area is None or self._area[0] != area_state(self.editor):
+            locked = source.locked()
+            image = None if locked is None else voxkiln.Image(locked, source.image.grid.matrix)
+            self._area = area_state(self.editor), image
+        return self._area[1]
 
     def _run(self, steps: int | None) -> bool:
         is_stale = bool(self.clicks) and self._started != self._state()
@@ -103,7 +112,7 @@ class Fill:
             source, job = self._load()
             if is_stale:
                 seeds = [source.index(ras) for ras in self.clicks]
-                job.start(seeds, barrier=source.locked(), **asdict(self.settings))
+                job.start(seeds, barrier=self._barrier(source), **asdict(self.settings))
             self._growing = not job.run(steps)
             self.report = job.report
             segment = self.editor.GetSelectedSegmentID()
