@@ -85,6 +85,33 @@ def test_a_second_run_replaces_the_first():
     assert np.allclose(slicer.util.arrayFromTransformMatrix(output), rigid)
 
 
+def test_a_result_that_the_user_has_moved_is_the_next_start():
+    fixed, moving = add_pair("rigid")
+    output = register(fixed, moving).transform
+    moved = pose(scale=(1.05, 1.05, 1.05)) @ slicer.util.arrayFromTransformMatrix(output)
+    slicer.util.updateTransformMatrixFromArray(output, moved)
+    register(fixed, moving, output, search=False)
+    # A rigid run keeps the scale that it starts with.
+    assert np.linalg.det(slicer.util.arrayFromTransformMatrix(output)) == pytest.approx(1.05**3)
+
+
+def test_a_result_is_not_taken_from_the_volume_that_it_aligns():
+    fixed, moving = add_pair("rigid")
+    output = register(fixed, moving).transform
+    second = scenes.add_volume("second", voxels_of(fixed), scenes.FIXED_GRID)
+    refused('aligns "moving"', fixed, second, output)
+    assert moving.HardenTransform()
+    assert register(fixed, second, output).transform is output
+
+
+def test_a_mask_that_is_left_under_the_result_is_not_moved_again():
+    fixed, moving = add_pair("rigid")
+    mask = scenes.add_volume("mask", (voxels_of(moving) > 5).astype(np.uint8), scenes.MOVING_GRID)
+    output = register(fixed, moving, moving_mask=mask).transform
+    assert moving.HardenTransform()
+    refused('would move "mask"', fixed, moving, output, moving_mask=mask)
+
+
 def test_the_users_own_parent_can_be_refined():
     fixed, moving = add_pair("rigid", None, TURNED)
     own, truth = anatomy(moving, "rigid")

@@ -9,6 +9,7 @@ import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
 import voxkiln_slicer
+from voxkiln_slicer.registration import holds_another
 from VoxkilnWidgets import Panel, choice, describe, number
 
 VOLUMES = ["vtkMRMLScalarVolumeNode"]
@@ -69,6 +70,12 @@ class VoxkilnRegistrationWidget(ScriptedLoadableModuleWidget):  # type: ignore[m
             output=True,
             none="None",
         )
+        self.moving.connect("currentNodeChanged(vtkMRMLNode*)", self.leave_earlier_result)
+
+    def leave_earlier_result(self, moving: Any) -> None:
+        """The next volume of a series gets a transform of its own."""
+        if holds_another(self.output.currentNode(), moving) is not None:
+            self.output.setCurrentNode(None)
 
     def apply(self) -> None:
         fixed, moving = self.fixed.currentNode(), self.moving.currentNode()

@@ -14,8 +14,8 @@ import voxkiln
 from .images import Placed, read_mask, read_volume, write_volume
 from .transforms import Matrix, ancestors, to_world, write_transform
 
-# A result's attribute: the matrix to the world that the moving volume had before it.
-_START = "Voxkiln.Start"
+# A result's attributes: the moving volume's matrix to the world before it, and its linear part.
+_START, _RESULT = "Voxkiln.Start", "Voxkiln.Result"
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,18 @@ def register(
         moving_mask.GetParentTransformNode() is moving.GetParentTransformNode()
     ):
         carried.append(moving_mask)
-    _check_output(output, staying, moving)
+    _check_output(output, [n for n in (*staying, moving_mask) if n not in (None, *carried)], moving)
     _check_resampled(resampled, moving, [*staying, moving_mask])
+
+    start = _start(moving, output)
 
     def upload(node: Any, read: Callable[[Any], Placed]) -> voxkiln.Image | None:
         if node is None:
             return None
         voxels, matrix = read(node)
-        return voxkiln.Image(voxels, _start(node, output) @ matrix, device=options.get("device"))
+        above = start if node in carried else to_world(node)
+        return voxkiln.Image(voxels, above @ matrix, device=options.get("device"))
 
-    start = _start(moving, output)
     found = voxkiln.register(
         upload(fixed, read_volume),
         upload(moving, read_volume),
@@ -83,6 +85,7 @@ def register(
         output = scene.AddNewNodeByClass("vtkMRMLTransformNode", name)
     write_transform(output, matrix, field)
     output.SetAttribute(_START, json.dumps(start.tolist()))
+    output.SetAttribute(_RESULT, json.dumps(np.linalg.inv(matrix).tolist()))
     output.SetNodeReferenceID(output.GetFixedNodeReferenceRole(), fixed.GetID())
     output.SetNodeReferenceID(output.GetMovingNodeReferenceRole(), moving.GetID())
     for node in carried:
@@ -90,15 +93,28 @@ def register(
     return Registered(output, report)
 
 
-def _start(node: Any, output: Any) -> Matrix:
-    """A node's matrix to the world, without an earlier result that this run replaces.
+def _start(moving: Any, output: Any) -> Matrix:
+    """The matrix to the world, without an earlier result that this run replaces.
 
-    Otherwise a rigid run after an affine one would keep its scaling.
+    Otherwise a rigid run after an affine one would keep its scaling. A result that the user has
+    moved since is the start that they want.
     """
-    is_under = output is not None and node.GetParentTransformNode() is output
-    if is_under and (earlier := output.GetAttribute(_START)):
-        return np.array(json.loads(earlier), np.float64)
-    return to_world(node)
+    if output is None or moving.GetParentTransformNode() is not output:
+        return to_world(moving)
+    if output.GetAttribute(_RESULT) is None:
+        return to_world(moving)
+    start, result = (np.array(json.loads(output.GetAttribute(key))) for key in (_START, _RESULT))
+    if output.IsTransformToWorldLinear() and not np.allclose(to_world(moving), result, atol=1e-4):
+        return to_world(moving)
+    return start
+
+
+def holds_another(output: Any, moving: Any) -> Any:
+    """The volume that an earlier result aligns, if `moving` is not under that result too."""
+    if output is None or moving is None or output in ancestors(moving):
+        return None
+    earlier = output.GetNodeReference(output.GetMovingNodeReferenceRole())
+    return earlier if earlier is not None and output in ancestors(earlier) else None
 
 
 def _check_output(output: Any, staying: list[Any], moving: Any) -> None:
@@ -109,9 +125,14 @@ def _check_output(output: Any, staying: list[Any], moving: Any) -> None:
     for node in staying:
         if output in ancestors(node):
             raise voxkiln.ArgumentError(
-                f'the output "{output.GetName()}" would move "{node.GetName()}", which is fixed; '
+                f'the output "{output.GetName()}" would move "{node.GetName()}", which stays; '
                 "choose another transform"
             )
+    if (other := holds_another(output, moving)) is not None:
+        raise voxkiln.ArgumentError(
+            f'the output "{output.GetName()}" aligns "{other.GetName()}", which would lose its '
+            "place; choose another transform"
+        )
     if output in list(ancestors(moving))[1:]:
         raise voxkiln.ArgumentError(
             f'the output "{output.GetName()}" is above the parent of "{moving.GetName()}"; '
