@@ -6,7 +6,15 @@
 
 #include "vtkSlicerVoxkilnLogic.h"
 
-// The SDK has this class's library, but not its header. It has no data.
+// The SDK has these classes' library, but not their headers. The parser has no data, and a
+// description is only reached by reference.
+class ModuleDescription {
+public:
+    void SetType(const std::string &type);
+    void SetLocation(const std::string &interpreter);
+    void SetTarget(const std::string &script);
+};
+
 class ModuleDescriptionParser {
 public:
     int Parse(const std::string &xml, ModuleDescription &description);
@@ -44,4 +52,12 @@ extern "C" const char *fill_node(vtkMRMLScalarVolumeNode *volume, const double *
 
 extern "C" int parse_description(const char *xml, vtkMRMLCommandLineModuleNode *node) {
     return ModuleDescriptionParser().Parse(xml, node->GetModuleDescription());
+}
+
+extern "C" void set_program(const char *interpreter, const char *script,
+                            vtkMRMLCommandLineModuleNode *node) {
+    ModuleDescription &description = node->GetModuleDescription();
+    description.SetType("CommandLineModule");
+    description.SetLocation(interpreter);
+    description.SetTarget(script);
 }

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from ctk_cli import CLIModule
 
 import scenes
 from scenes import add, add_pair, anatomy, misplacement, pose, relative_error, voxels_of
+from voxkiln import ArgumentError
 from voxkiln_slicer import reconstruct
 
 ROOT = Path(__file__).parents[2]
@@ -34,7 +36,7 @@ def run(tmp_path):
         assert values.keys() <= parameters.keys()
         for parameter in parameters.values():
             value = values.get(parameter.name, parameter.default)
-            if value is None:
+            if value is None or parameter.name == "refusal":
                 continue
             if parameter.typ == "point":
                 system = parameter.coordinateSystem.upper()
@@ -73,7 +75,7 @@ def test_slicer_would_list_it_and_the_command_knows_its_flags(name):
     for parameter in parameters_of(name).values():
         # The launcher expects a value after each flag.
         assert parameter.typ != "boolean"
-        if parameter.longflag not in (None, "--kspace"):
+        if parameter.longflag not in (None, "--kspace", "--refusal"):
             assert parameter.longflag.replace("_", "-") in known
 
 
@@ -124,6 +126,33 @@ def test_recon_agrees_with_the_truth_and_with_the_module(run, shape, fov, tmp_pa
     reconstruct(trajectory, kspace, modules, size=shape, field_of_view=fov)
     assert np.allclose(scenes.ijk_to_ras(output), scenes.ijk_to_ras(modules))
     assert relative_error(voxels_of(output), voxels_of(modules)) < 1e-4
+
+
+HEADERS = {
+    "# Dimensions\r\n1 40 32\r\n": True,
+    "# Command\nscale 2\n# Dimensions\n\n # a remark\n\t1 +40\t32 # x\n# Files\n 7": True,
+    "# Dimensions\n1 40 32" + " 1" * 20: True,
+    "# Dimensions\n1 40 32 x\n# Dimensions\n1 40 32\n": False,
+    "# Dimensions\n1 40 32.0\n": False,
+    "# Dimensions\n-1 -40 32\n": False,
+    "# Dimensions\n1 40 32 0\n": False,
+    "# Dimensions\n1 40\n32\n": False,
+    "# Dimensions\n1 40 33\n": False,
+    "# Dimensions 1 40 32\n": False,
+    "# Dimensions\r1 40 32\r": False,
+    "# Dimensions\n \n": False,
+    "1 40 32\n": False,
+}
+
+
+@pytest.mark.parametrize(("header", "is_good"), HEADERS.items())
+def test_the_module_and_the_command_take_the_same_headers(header, is_good, tmp_path):
+    files, _, _ = scenes.write_scan(tmp_path, (20, 16, 1))
+    files[1].with_suffix(".hdr").write_bytes(header.encode())
+    line = [ROOT / "build/bin/voxkiln", "recon", *files, "-o", tmp_path / "image", "--size=20,16"]
+    assert (subprocess.run(line, capture_output=True).returncode == 0) == is_good
+    with nullcontext() if is_good else pytest.raises(ArgumentError, match="kspace"):
+        reconstruct(*files, add("ScalarVolume"), size=(20, 16))
 
 
 def test_a_missing_command_is_named(run, tmp_path):

@@ -2,15 +2,18 @@
 
 import ctypes
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 import numpy as np
 import pytest
 import slicer
+import vtk
 
 import scenes
 from scenes import add, add_pair, anatomy, misplacement, pose
+from voxkiln_guard import watch
 
 ROOT = Path(__file__).parents[2]
 VTK_HEADERS = ROOT / ".deps/slicer-vtk/include/vtk-9.6"
@@ -104,3 +107,52 @@ def test_slicers_own_parser_takes_each_cli_description(bridge, name):
     groups = range(node.GetNumberOfParameterGroups())
     assert sum(map(node.GetNumberOfParametersInGroup, groups)) == xml.count(b"<name>")
     assert bridge.parse_description(xml.replace(b"<longflag>", b"<longflag>a-"), address(spoiled))
+
+
+def test_slicers_own_cli_logic_runs_a_module_unless_a_parent_would_be_lost(
+    bridge, scene, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PATH", str(ROOT / "build/bin"))
+    script = ROOT / "bindings/slicer/CLI/VoxkilnRegisterCommand.py"
+    application, logic = slicer.vtkSlicerApplicationLogic(), slicer.vtkSlicerCLIModuleLogic()
+    scene.SetCacheManager(slicer.vtkCacheManager())
+    application.SetMRMLScene(scene)
+    application.SetTemporaryPath(str(tmp_path))
+    application.CreateProcessingThread()
+    logic.SetMRMLApplicationLogic(application)
+    logic.SetMRMLScene(scene)
+    command = slicer.vtkMRMLCommandLineModuleNode()
+    assert bridge.parse_description(script.with_suffix(".xml").read_bytes(), address(command)) == 0
+    bridge.set_program(sys.executable.encode(), bytes(script), address(command))
+    scene.AddNode(command)
+    fixed, moving = add_pair("rigid")
+    own, truth = anatomy(moving, "rigid")
+
+    def run(**nodes):
+        """Returns the error, which Slicer also logs."""
+        for name, node in nodes.items():
+            command.SetParameterAsNode(name, node)
+        kept = vtk.vtkOutputWindow.GetInstance()
+        vtk.vtkOutputWindow.SetInstance(vtk.vtkStringOutputWindow())
+        logic.ApplyAndWait(command, False)
+        vtk.vtkOutputWindow.SetInstance(kept)
+        return command.GetErrorText()
+
+    try:
+        assert "cannot be checked" in run(fixed=fixed, moving=moving, output=add("Transform"))
+        watch(scene)
+        scenes.put_under(fixed, TURNED)
+        assert "fixed is under above fixed" in run()
+        assert moving.GetParentTransformNode() is None
+        fixed.SetAndObserveTransformNodeID(None)
+        assert run() == "" and misplacement(moving, own, truth) < 0.05
+        assert run() == "" and misplacement(moving, own, truth) < 0.05
+        late = add("ScalarVolume", "late")
+        scenes.put_under(late, TURNED)
+        assert "late is under" in run(resampled=late)
+        late.SetAndObserveTransformNodeID(None)
+        start = scenes.put_under(moving, pose(5))
+        assert "moving is under" in run()
+        assert run(initial=start) == "" and misplacement(moving, own, truth) < 0.05
+    finally:
+        application.TerminateProcessingThread()

@@ -32,6 +32,9 @@ class Widget(Mock):
     def currentNode(self):
         return vars(self).get("node")
 
+    def setCurrentNode(self, node):
+        self.node = node
+
     def _get_child_mock(self, **settings):
         return Mock(**settings)
 
@@ -97,6 +100,11 @@ def test_registration(dialog):
     widget.apply()
     assert scenes.misplacement(moving, own, truth) < 0.1
     assert dialog.value == 100 and dialog.close.call_count == 2
+    _, moving_changed = widget.moving.connect.call_args.args
+    moving_changed(moving)
+    assert widget.output.node is moving.GetParentTransformNode()
+    moving_changed(scenes.add("ScalarVolume"))
+    assert widget.output.node is None
 
 
 def test_reconstruction(dialog, tmp_path):
@@ -108,6 +116,14 @@ def test_reconstruction(dialog, tmp_path):
     widget.apply()
     assert scenes.relative_error(scenes.voxels_of(output), image) < 0.02
     assert np.allclose(output.GetSpacing(), (2, 2.5, 1))
+
+
+def test_the_guard_starts_with_slicer(dialog, scene):
+    runpy.run_path(FOLDER / "VoxkilnCommandGuard.py")["VoxkilnCommandGuard"](Mock())
+    volume = scenes.add("ScalarVolume")
+    assert not volume.HasObserver(volume.ReferenceAddedEvent)
+    slicer.app.connect.call_args.args[1]()
+    assert volume.HasObserver(volume.ReferenceAddedEvent)
 
 
 def test_effect(dialog):

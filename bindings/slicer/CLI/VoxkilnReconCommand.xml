@@ -36,6 +36,13 @@
       <index>1</index>
       <channel>output</channel>
     </image>
+    <string hidden="true">
+      <name>refusal</name>
+      <label>Refusal</label>
+      <description>Why the command must not run. The module VoxkilnCommandGuard keeps it up to date.</description>
+      <longflag>refusal</longflag>
+      <default>Parent transforms cannot be checked; add the folder Scripted to the module paths.</default>
+    </string>
   </parameters>
   <parameters>
     <label>Method</label>

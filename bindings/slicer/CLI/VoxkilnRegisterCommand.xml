@@ -2,7 +2,7 @@
 <executable>
   <category>Registration</category>
   <title>Voxkiln Registration (command)</title>
-  <description>Runs voxkiln register. Slicer passes volumes without their parent transforms, so harden those first. Voxkiln is research software, not a certified medical device.</description>
+  <description>Runs voxkiln register. It refuses a node with a parent transform, so harden that first. Voxkiln is research software, not a certified medical device.</description>
   <license>Apache-2.0</license>
   <contributor>The Voxkiln authors</contributor>
   <parameters>
@@ -57,6 +57,13 @@
       <longflag>resampled</longflag>
       <channel>output</channel>
     </image>
+    <string hidden="true">
+      <name>refusal</name>
+      <label>Refusal</label>
+      <description>Why the command must not run. The module VoxkilnCommandGuard keeps it up to date.</description>
+      <longflag>refusal</longflag>
+      <default>Parent transforms cannot be checked; add the folder Scripted to the module paths.</default>
+    </string>
   </parameters>
   <parameters>
     <label>Method</label>

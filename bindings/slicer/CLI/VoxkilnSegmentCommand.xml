@@ -2,7 +2,7 @@
 <executable>
   <category>Segmentation</category>
   <title>Voxkiln Fill (command)</title>
-  <description>Runs voxkiln segment. Slicer passes volumes and points without their parent transforms, so harden those first. Voxkiln is research software, not a certified medical device.</description>
+  <description>Runs voxkiln segment. It refuses a node with a parent transform, so harden that first. Voxkiln is research software, not a certified medical device.</description>
   <license>Apache-2.0</license>
   <contributor>The Voxkiln authors</contributor>
   <parameters>
@@ -42,6 +42,13 @@
       <index>1</index>
       <channel>output</channel>
     </image>
+    <string hidden="true">
+      <name>refusal</name>
+      <label>Refusal</label>
+      <description>Why the command must not run. The module VoxkilnCommandGuard keeps it up to date.</description>
+      <longflag>refusal</longflag>
+      <default>Parent transforms cannot be checked; add the folder Scripted to the module paths.</default>
+    </string>
   </parameters>
   <parameters>
     <label>Method</label>

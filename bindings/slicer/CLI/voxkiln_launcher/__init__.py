@@ -14,6 +14,8 @@ def arguments() -> tuple[Options, list[str]]:
     words, options = sys.argv[1:], []
     while len(words) > 1 and words[0].startswith("--"):
         flag, value, *words = words
+        if flag == "--refusal":
+            sys.exit(value)
         options.append((flag.removeprefix("--"), value))
     return options, words
 
