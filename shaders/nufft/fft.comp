@@ -17,6 +17,9 @@ layout(constant_id = 5) const bool ADJOINT = false;
 layout(constant_id = 6) const bool ALONG_X = false;
 layout(constant_id = 7) const bool WITH_MAPS = false;
 layout(constant_id = 8) const bool FILTERED = false;
+// The blocks of the stage next to the image that hold nothing but padding.
+layout(constant_id = 9) const int FIRST_EMPTY = 0;
+layout(constant_id = 10) const int END_EMPTY = 0;
 
 PARAMETERS {
     Pairs grids;
@@ -54,6 +57,10 @@ int in_exchange(int line, int block, int offset) {
 int voxel_at(int cell) {
     int voxel = cell + kept / 2;
     return voxel < LENGTH ? voxel : voxel - LENGTH;
+}
+
+bool is_empty(int block) {
+    return block >= FIRST_EMPTY && block < END_EMPTY;
 }
 
 // One line of one grid, and where its voxels are.
@@ -117,12 +124,14 @@ void run_stage(int stage, int radix, int grid) {
 
         vec2 v[LARGEST_RADIX];
         UNROLLED(r, radix) {
-            v[r] = stage == 0 ? read(line, int(which) + r * BLOCK)
-                              : floats_of(exchange[in_exchange(local, block, offset + r * step)]);
+            v[r] = stage == 0 && !ADJOINT && is_empty(r) ? vec2(0.0)
+                   : stage == 0 ? read(line, int(which) + r * BLOCK)
+                                : floats_of(exchange[in_exchange(local, block, offset + r * step)]);
         }
         dft(v, radix, stage);
         if (last) {
-            UNROLLED(r, radix) write(line, int(which) + r * butterflies, v[r]);
+            UNROLLED(r, radix)
+                if (!ADJOINT || !is_empty(r)) write(line, int(which) + r * butterflies, v[r]);
             continue;
         }
         vec2 powers[LARGEST_RADIX];

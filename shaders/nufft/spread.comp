@@ -6,6 +6,8 @@
 layout(local_size_x = 32) in;
 layout(constant_id = 3) const int CHANNELS = 1;
 layout(constant_id = 4) const bool WEIGHTED = false;
+// Samples in each round of the loop. Lavapipe loads and stores every sum once a round.
+layout(constant_id = 5) const int AT_ONCE = 2;
 
 PARAMETERS {
     Pairs xy;
@@ -55,8 +57,6 @@ vec4 brick_weights(int axis, uint position, int brick_start) {
 // A layer is one slice of a brick in 3D, and one channel's brick in 2D.
 const int LAYERS = BRICK_DEPTH * CHANNELS;
 vec4 real[LAYERS][BRICK], imaginary[LAYERS][BRICK];
-// Samples in each round of the loop. Lavapipe loads and stores every sum once a round.
-const int AT_ONCE = 2;
 
 void add_sample(uint i, float factor, ivec3 brick_start, uint channel) {
     uvec4 sorted = uvec4(bits_of(xy.at[i]), bits_of(z_index.at[i]));
@@ -73,6 +73,28 @@ void add_sample(uint i, float factor, ivec3 brick_start, uint channel) {
                 real[c * BRICK_DEPTH + z][y] += weight * row_real;
                 imaginary[c * BRICK_DEPTH + z][y] += weight * row_imaginary;
             }
+    }
+}
+
+// Runs that one loop goes through, so that fewer rounds are partly empty or wait for other bricks.
+const int JOINED_RUNS = RUNS <= 8 ? RUNS / 2 : BINS_ACROSS;
+
+// Adds one in `parts` of the samples in some runs.
+void add_runs(ivec3 brick, int first_run, uint part, uint parts, uint channel) {
+    // Where each run ends when they are laid end to end, and the way from there to its samples.
+    uint ends[JOINED_RUNS], skips[JOINED_RUNS], total = 0;
+    UNROLLED(run, JOINED_RUNS) {
+        uvec2 range = samples_in_run(bin_starts, grid_size, brick, first_run + run);
+        skips[run] = range.x - total;
+        ends[run] = total += range.y - range.x;
+    }
+    for (uint next = part; next < total; next += AT_ONCE * parts) {
+        UNROLLED(turn, AT_ONCE) {
+            bool exists = next + turn * parts < total;
+            uint i = exists ? next + turn * parts : next, skip = skips[0];
+            UNROLLED(run, JOINED_RUNS - 1) skip = i >= ends[run] ? skips[run + 1] : skip;
+            add_sample(i + skip, float(exists), BRICK * brick, channel);
+        }
     }
 }
 
@@ -98,15 +120,8 @@ void main() {
     UNROLLED(layer, LAYERS)
         UNROLLED(y, BRICK) real[layer][y] = imaginary[layer][y] = vec4(0.0);
 
-    for (int run = 0; run < runs_of(brick); ++run) {
-        uvec2 range = samples_in_run(bin_starts, grid_size, brick, run);
-        for (uint next = range.x + part; next < range.y; next += AT_ONCE * parts) {
-            UNROLLED(turn, AT_ONCE) {
-                uint i = next + turn * parts;
-                add_sample(i < range.y ? i : next, float(i < range.y), BRICK * brick, channel);
-            }
-        }
-    }
+    for (int run = 0; run < runs_of(brick); run += JOINED_RUNS)
+        add_runs(brick, run, part, parts, channel);
 
     // A slot is laid out like a grid of one brick.
     ivec3 size = slots == 0 ? grid_size : ivec3(BRICK, BRICK, BRICK_DEPTH);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ash::{khr::portability_subset, vk};
 use parking_lot::Mutex;
 
-use super::adapter::{Adapter, DeviceInfo};
+use super::adapter::{Adapter, DeviceInfo, DeviceKind};
 use super::backlog::Backlog;
 use super::instance::{Instance, offers};
 use super::memory::{Heap, MemoryUsage};
@@ -65,6 +65,11 @@ impl Device {
     /// Which device this is.
     pub fn info(&self) -> &DeviceInfo {
         &self.0.core.adapter.info
+    }
+
+    /// Whether the shaders run on the host's few cores.
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.info().kind == DeviceKind::Software
     }
 
     /// The bytes in this device's buffers. The peak starts again from the present with each call.

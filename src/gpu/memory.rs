@@ -125,6 +125,12 @@ impl Memory {
             )?;
             device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
         };
+        #[cfg(target_os = "linux")]
+        if let Some(bytes) = memory.allocation.mapped_slice_mut()
+            && adapter.info.kind == super::DeviceKind::Software
+        {
+            ask_for_huge_pages(bytes);
+        }
         if let Some(bytes) = memory.allocation.mapped_slice_mut().filter(|_| is_guarded) {
             bytes.fill(POISON);
             memory.guard = size as usize..bytes.len();
@@ -149,6 +155,19 @@ impl Memory {
     /// The host's view of memory that is not `GpuOnly`. It is coherent.
     pub fn mapped(&mut self) -> &mut [u8] {
         self.allocation.mapped_slice_mut().expect("host-visible memory is mapped")
+    }
+}
+
+/// A software device's memory is the process's own. In small pages, its faults and its misses of the
+/// address cache take much of a large job's time.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(bytes: &mut [u8]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = bytes.as_ptr().align_offset(HUGE_PAGE).min(bytes.len());
+    let whole = (bytes.len() - skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies in `bytes`, and the advice changes no byte. It may be ignored.
+        unsafe { libc::madvise(bytes[skipped..].as_mut_ptr().cast(), whole, libc::MADV_HUGEPAGE) };
     }
 }
 

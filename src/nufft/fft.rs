@@ -9,7 +9,7 @@ use crate::gpu::{Buffer, Ptr, Stream};
 use crate::shaders::nufft::Fft as Kernel;
 
 /// What `dft.glsl` transforms in registers.
-const RADICES: [u32; 13] = [2, 3, 4, 5, 6, 8, 9, 10, 12, 15, 16, 20, 25];
+const RADICES: [u32; 17] = [2, 3, 4, 5, 6, 8, 9, 10, 12, 15, 16, 18, 20, 24, 25, 30, 32];
 /// The complex values that fit in shared memory, and so the longest line.
 const SHARED_CELLS: u32 = 4096;
 /// The shortest line: one brick's samples must not come from both sides of the grid's edge.
@@ -65,7 +65,7 @@ pub(super) struct Fft {
 #[derive(Clone)]
 struct Axis {
     radices: [u32; 3],
-    roots: [[Complex; 25]; 3],
+    roots: [[Complex; 32]; 3],
     twiddles: Buffer<Complex>,
 }
 
@@ -123,6 +123,10 @@ impl Fft {
         let fitting = SHARED_CELLS / (length + padding * radices[0]);
         let in_group = (1 << fitting.ilog2()).min(MOST_LINES);
 
+        let (kept, last_radix) =
+            (self.size[axis], if radices[2] > 1 { radices[2] } else { radices[1] });
+        let block = length / if adjoint { last_radix } else { radices[0] };
+
         let maps = batch.maps.filter(|_| axis == 0);
         let summed = if adjoint && maps.is_some() { batch.count } else { 1 };
         let kernel = Kernel {
@@ -135,6 +139,8 @@ impl Fft {
             along_x: axis == 0,
             with_maps: maps.is_some(),
             filtered: gains.is_some(),
+            first_empty: (kept - kept / 2).div_ceil(block),
+            end_empty: (length - kept / 2) / block,
             grids: batch.grids,
             images: batch.images,
             maps: maps.unwrap_or(Ptr::UNUSED),
@@ -142,7 +148,7 @@ impl Fft {
             scaling: self.scaling.ptr(),
             twiddles: twiddles.ptr(),
             stride: [axis, across, through, 3].map(|a| strides[a] as i32),
-            kept: self.size[axis] as i32,
+            kept: kept as i32,
             lines: lines as i32,
             planes: planes as i32,
             summed: summed as i32,
@@ -150,8 +156,8 @@ impl Fft {
             roots: *roots,
         };
         stream.grid([lines.div_ceil(in_group), planes, batch.count / summed], &kernel)?;
-        let images = u32::from(maps.is_some()) * self.size[axis];
-        stream.moved(lines * planes, 8 * (batch.count * (length + self.size[axis]) + images));
+        let images = u32::from(maps.is_some()) * kept;
+        stream.moved(lines * planes, 8 * (batch.count * (length + kept) + images));
         Ok(())
     }
 }

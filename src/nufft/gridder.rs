@@ -4,7 +4,7 @@ use super::Complex;
 use super::design::{BRICK, Shape};
 use super::trajectory::Sorted;
 use crate::Result;
-use crate::gpu::{Buffer, Device, DeviceKind, Ptr, Stream};
+use crate::gpu::{Buffer, Device, Ptr, Stream};
 use crate::image::signed;
 use crate::shaders::nufft::{Interpolate, Merge, Partition, Spread};
 use crate::shaders::{Crowding, Interpolator};
@@ -12,6 +12,9 @@ use crate::shaders::{Crowding, Interpolator};
 /// A brick is not split into parts with fewer samples than this. A CPU has few cores to fill.
 const SHORTEST_PART: u32 = 64;
 const SHORTEST_PART_ON_CPU: u32 = 1024;
+/// Samples in a round of the spreading loop. A GPU has the sums in registers, and few to spare.
+const AT_ONCE: u32 = 2;
+const AT_ONCE_ON_CPU: u32 = 4;
 /// These two keep the loops below lavapipe's limit, which counts the rounds of 8 bricks together.
 const LONGEST_PART: f64 = 8192.0;
 const MOST_PARTS: u32 = 16_384;
@@ -58,11 +61,7 @@ impl Gridder {
     ) -> Result<Self> {
         let (device, slots) = (stream.device.clone(), slot_count(&shape, samples.count()));
         let visits = most_visits(&shape, samples.count());
-        let shortest = if device.info().kind == DeviceKind::Software {
-            SHORTEST_PART_ON_CPU
-        } else {
-            SHORTEST_PART
-        };
+        let shortest = if device.is_cpu() { SHORTEST_PART_ON_CPU } else { SHORTEST_PART };
         let crowding = Crowding { bricks: 0, slots: 0 };
         let counters = stream.constant(&[crowding])?;
         let mut this = Self {
@@ -152,12 +151,14 @@ impl Gridder {
     pub fn spread(&self, stream: &mut Stream, workspace: &Workspace, from: Values) -> Result<()> {
         let (shape, shared) = (&self.shape, self.shared(from.channels));
         let channel_groups = from.channels / shared;
+        let at_once = if stream.device.is_cpu() { AT_ONCE_ON_CPU } else { AT_ONCE };
         let spread = |target, slots| Spread {
             dimensions: shape.dimensions(),
             taps: shape.taps,
             bin: shape.bin(),
             channels: shared,
             weighted: from.weights.is_some(),
+            at_once,
             xy: self.samples.xy.ptr(),
             z_index: self.samples.z_index.ptr(),
             bin_starts: self.samples.bin_starts.ptr(),
