@@ -23,7 +23,7 @@ impl Bindings {
     ) {
         let Interface {
             group_size,
-            size_constant,
+            size_constants,
             reads_group_count,
             constants,
             parameters,
@@ -43,8 +43,8 @@ impl Bindings {
         let constants = each(&constants, |Field { name, position, .. }| {
             format!("({position}, u32::from(self.{name})), ")
         });
-        let size_constant = size_constant.map(|(id, axis)| format!("({id}, {})", group_size[axis]));
-        let constants = constants + &size_constant.unwrap_or_default();
+        let sizes = size_constants.iter().map(|(id, value)| format!("({id}, {value}), "));
+        let constants = constants + &sizes.collect::<String>();
         let (group_size, divisible) = (group_size.join(", "), !reads_group_count);
         let writes = each(&parameters, |Field { name, ty, position, .. }| {
             let method = if ty == POINTER { "pointer" } else { "value" };
@@ -58,8 +58,8 @@ impl Bindings {
                 const SPIRV: &'static [&'static [u8]] = &[{spirv}];
                 const DIVISIBLE: bool = {divisible};
                 const BLOCK_SIZE: usize = {size};
-                fn group_size(lanes: u32) -> [u32; 3] {{ [{group_size}] }}
-                fn constants(&self, lanes: u32) -> Vec<(u32, u32)> {{ vec![{constants}] }}
+                fn group_size(liked: Workgroups) -> [u32; 3] {{ [{group_size}] }}
+                fn constants(&self, liked: Workgroups) -> Vec<(u32, u32)> {{ vec![{constants}] }}
                 fn encode(&self, block: &mut Block) {{\n{writes}}}
             }}\n"
         );

@@ -5,10 +5,10 @@ use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 /// What the host must know to dispatch a shader.
 pub struct Interface {
-    /// In Rust's notation, where `lanes` is the number of invocations that the device likes.
+    /// In Rust's notation, where `liked` is the device's `Workgroups`.
     pub group_size: [String; 3],
-    /// The constant through which the shader learns a size that depends on `lanes`, and its axis.
-    pub size_constant: Option<(u32, usize)>,
+    /// The constants through which the shader learns those sizes: id and value.
+    pub size_constants: Vec<(u32, &'static str)>,
     pub reads_group_count: bool,
     /// Specialisation constants; `position` is the constant's id.
     pub constants: Vec<Field>,
@@ -30,8 +30,9 @@ pub struct Field {
 }
 
 pub const POINTER: &str = "Ptr<'a>";
-/// The ids in `LINE_GROUP` and `TILE_GROUP`, for x and for y.
-const SIZE_CONSTANTS: [u32; 2] = [100, 101];
+/// The constants in `LINE_GROUP` and `TILE_GROUP`: id, axis and value.
+const SIZE_CONSTANTS: [(u32, usize, &str); 3] =
+    [(100, 0, "liked.line"), (101, 0, "liked.tile[0]"), (102, 1, "liked.tile[1]")];
 
 pub fn interface(spirv: &[u32]) -> Interface {
     let module = rspirv::dr::load_words(spirv).unwrap();
@@ -43,14 +44,14 @@ pub fn interface(spirv: &[u32]) -> Interface {
     let group_count = Operand::from(BuiltIn::NumWorkgroups);
     let reads_group_count = module.annotations.iter().any(|it| it.operands.contains(&group_count));
 
-    let (mut constants, mut parameters, mut size_constant) = (Vec::new(), Vec::new(), None);
+    let (mut constants, mut parameters, mut size_constants) = (Vec::new(), Vec::new(), Vec::new());
     for global in &module.types_global_values {
         let (Some(id), Some(ty)) = (global.result_id, global.result_type) else { continue };
         let key = [Operand::IdRef(id), Decoration::SpecId.into()];
         let position = lookup(&module.annotations, &key).map(Operand::unwrap_literal_bit32);
-        if let Some(axis) = SIZE_CONSTANTS.iter().position(|&id| Some(id) == position) {
-            group_size[axis] = ["lanes".into(), format!("lanes / {}", group_size[0])][axis].clone();
-            size_constant = Some((SIZE_CONSTANTS[axis], axis));
+        if let Some(&(id, axis, value)) = SIZE_CONSTANTS.iter().find(|it| Some(it.0) == position) {
+            group_size[axis] = value.into();
+            size_constants.push((id, value));
         } else if let Some(position) = position {
             let (name, (ty, size)) = (reader.name(id).to_lowercase(), reader.rust_type(ty));
             // Constants count things. GLSL has them as `int` only to index with them.
@@ -61,7 +62,7 @@ pub fn interface(spirv: &[u32]) -> Interface {
         }
     }
     let structs = reader.structs;
-    Interface { group_size, size_constant, reads_group_count, constants, parameters, structs }
+    Interface { group_size, size_constants, reads_group_count, constants, parameters, structs }
 }
 
 /// The operand that follows `key` in the instruction that starts with it.

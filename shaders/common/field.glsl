@@ -1,8 +1,9 @@
 // Displacement fields: vectors at the nodes of a grid, with linear interpolation between them.
+#include "common/pairs.glsl"
 #include "common/interpolate.glsl"
 
-void load_corners(Vec4s field, Cell cell, out vec3 corners[8]) {
-    UNROLLED(i, 8) corners[i] = field.at[corner(cell, i)].xyz;
+void load_corners(Quads field, Cell cell, out vec3 corners[8]) {
+    UNROLLED(i, 8) corners[i] = load(field, corner(cell, i)).xyz;
 }
 
 vec3 blend(vec3 corners[8], vec3 fraction) {
@@ -23,7 +24,7 @@ mat3 blend_slopes(vec3 corners[8], vec3 fraction) {
     return slopes;
 }
 
-vec3 sample_field(Vec4s field, ivec3 size, vec3 node) {
+vec3 sample_field(Quads field, ivec3 size, vec3 node) {
     Cell cell = cell_at(node, size);
     vec3 corners[8];
     load_corners(field, cell, corners);

@@ -30,7 +30,7 @@ ARRAY(Vec4s, vec4, 16);
 
 // Workgroups for kernels that take any size, which the device then chooses: a line, and a tile.
 #define LINE_GROUP layout(local_size_x_id = 100) in
-#define TILE_GROUP layout(local_size_x = 32, local_size_y_id = 101) in
+#define TILE_GROUP layout(local_size_x_id = 101, local_size_y_id = 102) in
 
 // A long dispatch is folded into rows, so these can run past the count that was asked for.
 #define group_index() (gl_WorkGroupID.y * 1024 + gl_WorkGroupID.x)

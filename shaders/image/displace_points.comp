@@ -4,7 +4,7 @@ LINE_GROUP;
 
 PARAMETERS {
     Vec4s points;
-    Vec4s field;
+    Quads field;
     Mapping mapping;
     uint count;
 };

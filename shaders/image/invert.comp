@@ -4,8 +4,8 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s field;
-    Vec4s inverse_field;
+    Quads field;
+    Quads inverse_field;
     ivec3 size;
     float tolerance;
     Affine to_target;  // from the new field's indices to A⁻¹y
@@ -31,5 +31,5 @@ void main() {
             step *= 0.5;
         }
     }
-    inverse_field.at[flatten(own, size)] = vec4(best - target, 0.0);
+    store(inverse_field, flatten(own, size), best - target);
 }

@@ -3,7 +3,7 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s field;
+    Quads field;
     Floats result;
     ivec3 result_size;
     Mapping mapping;  // from the result's indices to the same grid's

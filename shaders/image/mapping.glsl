@@ -1,4 +1,5 @@
 // A transform, from the points of one space to those of another: linear·p + vectors·u(to_field·p).
+#include "common/pairs.glsl"
 #include "common/affine.glsl"
 #include "common/interpolate.glsl"
 #include "common/field.glsl"
@@ -12,18 +13,18 @@ struct Mapping {
 };
 
 // As in ITK, nothing is displaced outside the field.
-vec3 displacement(Mapping mapping, Vec4s field, vec3 point) {
+vec3 displacement(Mapping mapping, Quads field, vec3 point) {
     vec3 node = map_point(mapping.to_field, point);
     if (!HAS_FIELD || !covers(mapping.field_size.xyz, node)) return vec3(0.0);
     return map_vector(mapping.vectors, sample_field(field, mapping.field_size.xyz, node));
 }
 
-vec3 map_through(Mapping mapping, Vec4s field, vec3 point) {
+vec3 map_through(Mapping mapping, Quads field, vec3 point) {
     return map_point(mapping.linear, point) + displacement(mapping, field, point);
 }
 
 // The mapping and its derivative, with the field's edge going on outside it.
-vec3 map_with_slopes(Mapping mapping, Vec4s field, vec3 point, out mat3 slopes) {
+vec3 map_with_slopes(Mapping mapping, Quads field, vec3 point, out mat3 slopes) {
     slopes = linear_part(mapping.linear);
     if (!HAS_FIELD) return map_point(mapping.linear, point);
     vec3 node = map_point(mapping.to_field, point), corners[8];

@@ -1,7 +1,9 @@
-// The finest level of a pyramid: floats near 0 to 1, or MISSING. An invocation owns one voxel.
+// The finest level of a pyramid: floats near 0 to 1, or MISSING. An invocation owns ROWS voxels
+// of a column, so that a GPU has several loads under way.
 #include "common/missing.glsl"
 #include "image/masked.glsl"
 TILE_GROUP;
+layout(constant_id = 3) const int ROWS = 1;
 
 PARAMETERS {
     Uints voxels;
@@ -16,10 +18,16 @@ PARAMETERS {
 const float REACH = 4.0;
 
 void main() {
-    ivec3 own = ivec3(gl_GlobalInvocationID);
-    if (!within(own, masking.size.xyz)) return;
-    float value;
-    bool present = read_masked(voxels, mask, masking, own, value);
-    value = clamp((value - zero) * scale, 0.5 - REACH, 0.5 + REACH);
-    result.at[flatten(own, masking.size.xyz)] = present ? value : MISSING;
+    ivec3 first = ivec3(gl_GlobalInvocationID) * ivec3(1, ROWS, 1), size = masking.size.xyz;
+    if (!within(first, size)) return;
+    // Past the edge, the last row is made again.
+    ivec3 own[ROWS];
+    float values[ROWS];
+    UNROLLED(row, ROWS) {
+        own[row] = min(first + ivec3(0, row, 0), size - 1);
+        bool present = read_masked(voxels, mask, masking, own[row], values[row]);
+        values[row] =
+            present ? clamp((values[row] - zero) * scale, 0.5 - REACH, 0.5 + REACH) : MISSING;
+    }
+    UNROLLED(row, ROWS) result.at[flatten(own[row], size)] = values[row];
 }

@@ -9,7 +9,7 @@ const uint LINEAR = 0, NEAREST = 1, CUBIC = 2, LABEL = 3;
 
 PARAMETERS {
     Uints moving;
-    Vec4s field;
+    Quads field;
     Uints result;
     ivec3 moving_size;
     uint outside;  // the bits of the value outside the moving image

@@ -5,8 +5,8 @@
 #include "image/mapping.glsl"
 
 PARAMETERS {
-    Vec4s field;
-    Vec4s inverse_field;
+    Quads field;
+    Quads inverse_field;
     Vec4s partials;
     Mapping forward;  // from the field's indices to the inverse field's
     Mapping back;     // and back

@@ -1,5 +1,6 @@
 // The deformable stages' grid. A cell is a small box of fixed voxels, and the field's nodes are the
 // cells' corners. Vectors are along the frame's axes, in world units.
+#include "common/pairs.glsl"
 #include "common/affine.glsl"
 #include "common/interpolate.glsl"
 #include "common/field.glsl"
@@ -17,15 +18,15 @@ ivec3 corner_offset(int which) {
 }
 
 // The vectors at a cell's corners. In 2D the upper four repeat the lower.
-void load_cell(Vec4s field, ivec3 nodes, ivec3 cell, out vec3 corners[8]) {
-    UNROLLED(i, CORNERS) corners[i] = field.at[flatten(cell + corner_offset(i), nodes)].xyz;
+void load_cell(Quads field, ivec3 nodes, ivec3 cell, out vec3 corners[8]) {
+    UNROLLED(i, CORNERS) corners[i] = load(field, flatten(cell + corner_offset(i), nodes)).xyz;
     UNROLLED(i, 8 - CORNERS) corners[4 + i] = corners[i];
 }
 
 // The mean of the vectors at a cell's corners.
-vec3 mean_in_cell(Vec4s field, ivec3 nodes, ivec3 cell) {
+vec3 mean_in_cell(Quads field, ivec3 nodes, ivec3 cell) {
     vec3 sum = vec3(0.0);
-    UNROLLED(i, CORNERS) sum += field.at[flatten(cell + corner_offset(i), nodes)].xyz;
+    UNROLLED(i, CORNERS) sum += load(field, flatten(cell + corner_offset(i), nodes)).xyz;
     return sum / float(CORNERS);
 }
 

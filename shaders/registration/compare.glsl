@@ -6,7 +6,7 @@ PARAMETERS {
     Vec4s centres;
     Floats values;
     Uints image;
-    Vec4s field;
+    Quads field;
     Candidates candidates;
     Vec4s table;
     Uints result;

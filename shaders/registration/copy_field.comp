@@ -1,12 +1,13 @@
 // Samples a field at the nodes of another, which may be the same or finer. An invocation owns one.
+#include "common/pairs.glsl"
 #include "common/affine.glsl"
 #include "common/field.glsl"
 TILE_GROUP;
 layout(constant_id = 1) const bool SAME_NODES = true;
 
 PARAMETERS {
-    Vec4s source;
-    Vec4s target;
+    Quads source;
+    Quads target;
     ivec3 source_nodes;
     ivec3 nodes;
     Affine to_source;
@@ -18,8 +19,8 @@ void main() {
     int index = flatten(own, nodes);
     vec3 vector;
     if (SAME_NODES)
-        vector = source.at[index].xyz;
+        vector = load(source, index).xyz;
     else
         vector = sample_field(source, source_nodes, map_point(to_source, vec3(own)));
-    target.at[index] = vec4(vector, 0.0);
+    store(target, index, vector);
 }

@@ -6,8 +6,8 @@
 #include "registration/moments.glsl"
 
 PARAMETERS {
-    Vec4s moments;
-    Vec4s weights;
+    Quads moments;
+    Quads weights;
     Vec4s partials;
     ivec3 nodes;
     float window_voxels;
@@ -31,7 +31,7 @@ void main() {
         float counts = float(METRIC != LNCC || share >= LEAST_SHARE);
         sums.n = max(sums.n, 1.0);
         Fit window = fit(sums);
-        weights.at[i] = counts * window.weights;
+        store(weights, i, counts * window.weights);
         total.xy += counts * share * vec2(window.cost, 1.0);
     }
     store_partial(partials, total);

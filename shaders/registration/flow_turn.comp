@@ -1,11 +1,12 @@
 // Takes −B·E′ as the new direction. Sums the slope along it (x), the slope along the old one (y),
 // and finds its longest vector (w). A workgroup owns one partial result.
+#include "common/pairs.glsl"
 #include "common/reduce.glsl"
 
 PARAMETERS {
-    Vec4s gradients;
-    Vec4s smoothed;
-    Vec4s direction;
+    Quads gradients;
+    Quads smoothed;
+    Quads direction;
     Vec4s partials;
     uint count;
 };
@@ -13,8 +14,9 @@ PARAMETERS {
 void main() {
     vec4 total = NOTHING;
     FOR_EACH(i, count) {
-        vec3 gradient = gradients.at[i].xyz, old = direction.at[i].xyz, new = -smoothed.at[i].xyz;
-        direction.at[i].xyz = new;
+        vec3 gradient = load(gradients, i).xyz, old = load(direction, i).xyz,
+             new = -load(smoothed, i).xyz;
+        store(direction, i, new);
         total = combine(total, vec4(dot(gradient, new), dot(gradient, old), 0.0, length(new)));
     }
     store_partial(partials, total);

@@ -4,9 +4,9 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s field;
-    Vec4s velocities;  // in the cells
-    Vec4s proposal;
+    Quads field;
+    Quads velocities;  // in the cells
+    Quads proposal;
     ivec3 nodes;
     Affine to_nodes;
 };
@@ -15,7 +15,7 @@ void main() {
     ivec3 own = ivec3(gl_GlobalInvocationID), cells = cells_of(nodes);
     if (!within(own, nodes)) return;
     vec3 step = vec3(0.0);
-    UNROLLED(i, CORNERS) step += velocities.at[cell_beside(own, i, cells)].xyz / float(CORNERS);
+    UNROLLED(i, CORNERS) step += load(velocities, cell_beside(own, i, cells)).xyz / float(CORNERS);
     vec3 there = sample_field(field, nodes, vec3(own) + map_vector(to_nodes, step));
-    proposal.at[flatten(own, nodes)].xyz = step + there;
+    store(proposal, flatten(own, nodes), step + there);
 }

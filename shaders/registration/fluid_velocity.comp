@@ -5,10 +5,10 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s field;
-    Vec4s gradients;
-    Vec4s memory;  // the running mean of the force, and in w that of its square
-    Vec4s velocities;
+    Quads field;
+    Quads gradients;
+    Quads memory;  // the running mean of the force, and in w that of its square
+    Quads velocities;
     FieldStatePointer state;
     ivec3 nodes;
     float speed;
@@ -29,8 +29,8 @@ void main() {
     force += pull_gradient(to_nodes, force * blend_slopes(corners, vec3(0.5)));
 
     int index = flatten(own, cells);
-    vec4 means = mix(vec4(force, dot(force, force)), memory.at[index], KEPT);
-    memory.at[index] = means;
+    vec4 means = mix(vec4(force, dot(force, force)), load(memory, index), KEPT);
+    store(memory, index, means);
     means /= 1.0 - pow(KEPT, vec4(state.it.evaluations + 1));
-    velocities.at[index].xyz = speed * means.xyz * inversesqrt(means.w + faint_force * faint_force);
+    store(velocities, index, speed * means.xyz * inversesqrt(means.w + faint_force * faint_force));
 }

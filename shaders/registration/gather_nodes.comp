@@ -5,9 +5,9 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s moments;
-    Vec4s gradients;
-    Vec4s hessians;  // the diagonals, then the rest
+    Quads moments;
+    Quads gradients;
+    Quads hessians;  // the diagonals, then the rest
     ivec3 nodes;
     float window_voxels;
 };
@@ -17,7 +17,7 @@ vec3 gather(int plane, ivec3 node) {
     vec3 sum = vec3(0.0);
     UNROLLED(i, CORNERS) {
         int index = plane * cells.x * cells.y * cells.z + cell_beside(node, i, cells);
-        sum += float(within(node - corner_offset(i), cells)) * moments.at[index].xyz;
+        sum += float(within(node - corner_offset(i), cells)) * load(moments, index).xyz;
     }
     return sum / window_voxels;
 }
@@ -26,8 +26,8 @@ void main() {
     ivec3 own = ivec3(gl_GlobalInvocationID);
     if (!within(own, nodes)) return;
     int index = flatten(own, nodes);
-    gradients.at[index].xyz = gather(GRADIENT, own);
+    store(gradients, index, gather(GRADIENT, own));
     if (!HAS_HESSIAN) return;
-    hessians.at[index].xyz = gather(DIAGONAL, own);
-    hessians.at[nodes.x * nodes.y * nodes.z + index].xyz = gather(REST, own);
+    store(hessians, index, gather(DIAGONAL, own));
+    store(hessians, nodes.x * nodes.y * nodes.z + index, gather(REST, own));
 }

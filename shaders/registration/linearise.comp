@@ -7,9 +7,9 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s field;
-    Vec4s gradients;
-    Vec4s hessians;
+    Quads field;
+    Quads gradients;
+    Quads hessians;
     // Four planes: the inverse of the system's diagonal block, and then that times the right side.
     Pairs system;
     Pairs moves;
@@ -28,11 +28,11 @@ void main() {
     Symmetric data = scaled(data_weight, load_symmetric(hessians, index, count));
     // The share of the trace keeps the block positive through rounding.
     data.diagonal += damping + 1e-3 * dot(abs(data.diagonal), vec3(1.0));
-    vec3 side = -data_weight * gradients.at[index].xyz, vector = field.at[index].xyz;
+    vec3 side = -data_weight * load(gradients, index).xyz, vector = load(field, index).xyz;
     UNROLLED(i, 4 * DIMENSIONS) {
         Neighbour other = neighbour(stiffness, own, nodes, i);
         data.diagonal -= other.entry;
-        side -= other.entry * (field.at[index + other.offset].xyz - vector);
+        side -= other.entry * (load(field, index + other.offset).xyz - vector);
     }
     float size = data.diagonal.x + data.diagonal.y + data.diagonal.z;
     mat3 block = inverse(full(data) / size) / size;

@@ -4,8 +4,8 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s field;
-    Vec4s means;
+    Quads field;
+    Quads means;
     ivec3 nodes;
     Affine to_nodes;
 };
@@ -26,5 +26,5 @@ void main() {
         least = min(least, determinant(edges));
     }
     if (!is_finite(mean.x + mean.y + mean.z)) least = 0.0;
-    means.at[flatten(own, cells)] = vec4(mean, least);
+    store(means, flatten(own, cells), vec4(mean, least));
 }

@@ -4,27 +4,27 @@ layout(constant_id = 2) const bool HAS_HESSIAN = true;
 // The planes. Once the cells are weighed, GRADIENT and the Hessian's two hold the cells' shares.
 const int COUNT = 0, INTENSITIES = 1, GRADIENT = 2, FG = 3, G = 4, DIAGONAL = 5, REST = 6;
 
-void store_moments(Vec4s planes, int cell, int cells, Moments s) {
-    planes.at[COUNT * cells + cell].xy = vec2(s.n, s.mm);
-    planes.at[GRADIENT * cells + cell].xyz = s.mg;
+void store_moments(Quads planes, int cell, int cells, Moments s) {
+    store(planes, COUNT * cells + cell, vec4(s.n, s.mm, 0.0, 0.0));
+    store(planes, GRADIENT * cells + cell, s.mg);
     if (METRIC == LNCC) {
-        planes.at[INTENSITIES * cells + cell] = vec4(s.f, s.m, s.ff, s.fm);
-        planes.at[FG * cells + cell].xyz = s.fg;
-        planes.at[G * cells + cell].xyz = s.g;
+        store(planes, INTENSITIES * cells + cell, vec4(s.f, s.m, s.ff, s.fm));
+        store(planes, FG * cells + cell, s.fg);
+        store(planes, G * cells + cell, s.g);
     }
     if (HAS_HESSIAN) {
-        planes.at[DIAGONAL * cells + cell].xyz = s.gg.diagonal;
-        planes.at[REST * cells + cell].xyz = s.gg.rest;
+        store(planes, DIAGONAL * cells + cell, s.gg.diagonal);
+        store(planes, REST * cells + cell, s.gg.rest);
     }
 }
 
 // Adds the sums that `fit` reads.
-void add_intensities(Vec4s planes, int cell, int cells, inout Moments s) {
-    vec2 count = planes.at[COUNT * cells + cell].xy;
+void add_intensities(Quads planes, int cell, int cells, inout Moments s) {
+    vec2 count = load(planes, COUNT * cells + cell).xy;
     s.n += count.x;
     s.mm += count.y;
     if (METRIC != LNCC) return;
-    vec4 more = planes.at[INTENSITIES * cells + cell];
+    vec4 more = load(planes, INTENSITIES * cells + cell);
     s.f += more.x;
     s.m += more.y;
     s.ff += more.z;
@@ -32,12 +32,12 @@ void add_intensities(Vec4s planes, int cell, int cells, inout Moments s) {
 }
 
 // The sums that `gradient_of` reads.
-Moments load_gradients(Vec4s planes, int cell, int cells) {
+Moments load_gradients(Quads planes, int cell, int cells) {
     Moments s = NO_MOMENTS;
-    s.mg = planes.at[GRADIENT * cells + cell].xyz;
+    s.mg = load(planes, GRADIENT * cells + cell).xyz;
     if (METRIC == LNCC) {
-        s.fg = planes.at[FG * cells + cell].xyz;
-        s.g = planes.at[G * cells + cell].xyz;
+        s.fg = load(planes, FG * cells + cell).xyz;
+        s.g = load(planes, G * cells + cell).xyz;
     }
     return s;
 }

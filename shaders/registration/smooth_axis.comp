@@ -1,9 +1,10 @@
 // The Gaussian smoother B along one axis, with zeros past the edge. An invocation owns one node.
+#include "common/pairs.glsl"
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s source;
-    Vec4s target;
+    Quads source;
+    Quads target;
     ivec3 nodes;
     int axis;
     float sigma;  // in nodes
@@ -16,7 +17,7 @@ void main() {
     int radius = int(ceil(3.0 * sigma));
     vec3 sum = vec3(0.0);
     for (int i = -min(radius, own[axis]); i <= min(radius, nodes[axis] - 1 - own[axis]); ++i) {
-        sum += exp(-0.5 * float(i * i) / (sigma * sigma)) * source.at[index + i * stride].xyz;
+        sum += exp(-0.5 * float(i * i) / (sigma * sigma)) * load(source, index + i * stride).xyz;
     }
-    target.at[index].xyz = sum;
+    store(target, index, sum);
 }

@@ -7,9 +7,9 @@ layout(local_size_x = 16, local_size_y = 4) in;
 PARAMETERS {
     Floats fixed_image;  // jittered
     Uints moving;
-    Vec4s field;
+    Quads field;
     Vec4s table;
-    Vec4s moments;
+    Quads moments;
     ivec3 fixed_size;
     ivec3 moving_size;
     ivec3 nodes;

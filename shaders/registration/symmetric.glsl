@@ -1,3 +1,4 @@
+#include "common/pairs.glsl"
 // A symmetric 3×3 matrix.
 struct Symmetric {
     vec3 diagonal;
@@ -6,8 +7,8 @@ struct Symmetric {
 const Symmetric ZERO_SYMMETRIC = Symmetric(vec3(0.0), vec3(0.0));
 
 // From an array of `count` diagonals, followed by as many of the rest.
-Symmetric load_symmetric(Vec4s planes, int index, int count) {
-    return Symmetric(planes.at[index].xyz, planes.at[count + index].xyz);
+Symmetric load_symmetric(Quads planes, int index, int count) {
+    return Symmetric(load(planes, index).xyz, load(planes, count + index).xyz);
 }
 
 Symmetric outer(vec3 a) {

@@ -4,9 +4,9 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s source;
-    Vec4s target;  // may be the source
-    Vec4s means;
+    Quads source;
+    Quads target;  // may be the source
+    Quads means;
     ivec3 nodes;
     float diffusion;  // the share of the way that every node goes
 };
@@ -21,11 +21,11 @@ void main() {
     vec3 mean = vec3(0.0);
     float least = LARGEST_FLOAT;
     UNROLLED(i, CORNERS) {
-        vec4 cell = means.at[cell_beside(own, i, cells)];
+        vec4 cell = load(means, cell_beside(own, i, cells));
         mean += cell.xyz / float(CORNERS);
         least = min(least, cell.w);
     }
     float share = clamp((SQUEEZED - least) / (SQUEEZED - CRUSHED), diffusion, 1.0);
     int index = flatten(own, nodes);
-    target.at[index].xyz = mix(source.at[index].xyz, mean, share);
+    store(target, index, mix(load(source, index).xyz, mean, share));
 }

@@ -6,8 +6,8 @@
 TILE_GROUP;
 
 PARAMETERS {
-    Vec4s weights;
-    Vec4s moments;
+    Quads weights;
+    Quads moments;
     ivec3 nodes;
 };
 
@@ -16,11 +16,11 @@ void main() {
     if (!within(own, cells)) return;
     int index = flatten(own, cells), count = cells.x * cells.y * cells.z;
     vec4 mean = vec4(0.0);
-    UNROLLED(i, CORNERS) mean += weights.at[flatten(own + corner_offset(i), nodes)];
+    UNROLLED(i, CORNERS) mean += load(weights, flatten(own + corner_offset(i), nodes));
     mean /= float(CORNERS);
     vec3 gradient = gradient_of(load_gradients(moments, index, count), mean);
-    moments.at[GRADIENT * count + index].xyz = gradient;
+    store(moments, GRADIENT * count + index, gradient);
     if (!HAS_HESSIAN) return;
-    moments.at[DIAGONAL * count + index].xyz *= mean.w;
-    moments.at[REST * count + index].xyz *= mean.w;
+    store(moments, DIAGONAL * count + index, mean.w * load(moments, DIAGONAL * count + index).xyz);
+    store(moments, REST * count + index, mean.w * load(moments, REST * count + index).xyz);
 }

@@ -35,10 +35,6 @@ ivec3 voxel_of(Lattice lattice, ivec3 point) {
     return rescaled(min(point, lattice.size - 1), lattice.size, lattice.image_size);
 }
 
-ivec3 point_in(Lattice lattice, ivec3 voxel) {
-    return rescaled(voxel, lattice.image_size, lattice.size);
-}
-
 int brick_of(Lattice lattice, ivec3 point) {
     return flatten(point >> 2, lattice.bricks);
 }

@@ -1,6 +1,6 @@
 // Counts the voxels of a box that are inside, or those that differ from a record of the mask, which
 // it then updates; and bounds them. An invocation owns 32 voxels of a row.
-#include "segmentation/field.glsl"
+#include "segmentation/results.glsl"
 layout(local_size_x = 8, local_size_y = 8) in;
 layout(constant_id = 1) const bool COMPARES = false;
 
@@ -28,7 +28,7 @@ void main() {
     if (any(greaterThan(own, last))) return;
     uint bits = 0;
     for (int x = 0; x < min(32, size.x - own.x); ++x) {
-        bits |= uint(field_at(field, lattice, point_in(lattice, own + ivec3(x, 0, 0))) > 0.0) << x;
+        bits |= uint(field_at_voxel(field, lattice, own + ivec3(x, 0, 0)) > 0.0) << x;
     }
     if (COMPARES) {
         int word = flatten(ivec3(own.x >> 5, own.yz), ivec3((size.x + 31) >> 5, size.yz));

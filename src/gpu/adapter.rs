@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use super::Workgroups;
 use super::instance::{INSTALL_DRIVER, Instance};
 use crate::error::require;
 use crate::{Error, Result};
@@ -13,7 +14,6 @@ const LARGEST_OFFSET: u64 = u32::MAX as u64;
 /// The invocations in a workgroup of a kernel that takes any number: four warps or two wavefronts,
 /// which every device allows. Fewer than the least would need too many workgroups.
 const LANES: u32 = 128;
-const LANES_ON_CPU: u32 = 128;
 const FEWEST_LANES: u32 = 64;
 
 /// What a device is. Better kinds come first.
@@ -58,8 +58,7 @@ pub(super) struct Adapter {
     pub has_int64: bool,
     /// Whether the host may reach the device's buffers directly, where their memory allows it.
     pub shares_memory: bool,
-    /// The invocations in a workgroup of a kernel that takes any number.
-    pub lanes: u32,
+    pub workgroups: Workgroups,
     most_lanes: u32,
     /// Nanoseconds in a timestamp's tick.
     timestamp_period: f64,
@@ -97,12 +96,12 @@ impl Adapter {
     /// With the workgroup size in `VOXKILN_WORKGROUP`, which lets a benchmark sweep it.
     fn tuned(mut self) -> Result<Self> {
         if let Ok(text) = std::env::var("VOXKILN_WORKGROUP") {
-            let most = self.most_lanes;
-            self.lanes = text.parse().unwrap_or(0);
+            let (lanes, most): (u32, _) = (text.parse().unwrap_or(0), self.most_lanes);
             require!(
-                self.lanes.is_power_of_two() && (FEWEST_LANES..=most).contains(&self.lanes),
+                lanes.is_power_of_two() && (FEWEST_LANES..=most).contains(&lanes),
                 "VOXKILN_WORKGROUP: \"{text}\" is not a power of two from {FEWEST_LANES} to {most}"
             );
+            self.workgroups = Workgroups::new(self.info.kind, lanes);
         }
         Ok(self)
     }
@@ -186,7 +185,7 @@ impl Adapter {
             queue_family: family as u32,
             has_int64,
             shares_memory: kind != DeviceKind::Discrete,
-            lanes: if kind == DeviceKind::Software { LANES_ON_CPU } else { LANES },
+            workgroups: Workgroups::new(kind, LANES),
             most_lanes: limits.max_compute_work_group_size[0]
                 .min(limits.max_compute_work_group_invocations),
             largest_buffer: allocation.max_memory_allocation_size.min(LARGEST_OFFSET),

@@ -4,8 +4,24 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::Ptr;
 use super::memory::Memory;
+use super::{DeviceKind, Ptr};
+
+/// The workgroups that a device likes, for kernels that take any size.
+#[derive(Clone, Copy)]
+pub(crate) struct Workgroups {
+    pub line: u32,
+    pub tile: [u32; 2],
+}
+
+impl Workgroups {
+    /// With `lanes` invocations in a line. A tile is as wide as a GPU's warp. A CPU also pays for
+    /// the invocations past a grid's edge, so its tile is as wide as its registers.
+    pub(super) fn new(kind: DeviceKind, lanes: u32) -> Self {
+        let width = if kind == DeviceKind::Software { 8 } else { 32 };
+        Self { line: lanes, tile: [width, lanes / 32] }
+    }
+}
 
 /// A shader with its specialisation constants and its parameters.
 pub(crate) trait Kernel {
@@ -17,11 +33,11 @@ pub(crate) trait Kernel {
     /// The size of the uniform block in bytes.
     const BLOCK_SIZE: usize;
 
-    /// Its workgroup, on a device that likes this many invocations in one.
-    fn group_size(lanes: u32) -> [u32; 3];
+    /// Its workgroup, on a device that likes these.
+    fn group_size(liked: Workgroups) -> [u32; 3];
 
     /// The id and the value of each specialisation constant.
-    fn constants(&self, lanes: u32) -> Vec<(u32, u32)>;
+    fn constants(&self, liked: Workgroups) -> Vec<(u32, u32)>;
 
     fn encode(&self, block: &mut Block);
 }

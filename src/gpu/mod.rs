@@ -25,7 +25,7 @@ pub use adapter::{DeviceInfo, DeviceKind, list_devices};
 pub use buffer::Buffer;
 pub(crate) use buffer::Ptr;
 pub use device::{Device, DeviceOptions};
-pub(crate) use kernel::{Block, Kernel};
+pub(crate) use kernel::{Block, Kernel, Workgroups};
 pub use memory::MemoryUsage;
 pub(crate) use pace::SUBMISSION_SECONDS;
 pub use profile::{KernelTime, Submissions};

@@ -85,9 +85,11 @@ impl Pace {
         if known.len() >= MOST_COSTS {
             known.clear();
         }
-        let whole = seconds * f64::from(command.parts()) / parts as f64;
-        // A light stretch of a kernel says little about the next one, so a cost falls slowly.
-        known.entry(key).and_modify(|cost| *cost = whole.max(*cost / 2.0)).or_insert(whole);
+        let share = parts as f64 / f64::from(command.parts());
+        let whole = seconds / share;
+        // A light stretch of a kernel says little about the next one, so a cost falls by steps.
+        let kept = (1.0 - share) / 2.0;
+        known.entry(key).and_modify(|cost| *cost = whole.max(kept * *cost)).or_insert(whole);
     }
 }
 

@@ -41,7 +41,7 @@ impl Pipelines {
     }
 
     pub fn get<K: Kernel>(&self, kernel: &K) -> Result<vk::Pipeline> {
-        let variant = (K::NAME, kernel.constants(self.core.adapter.lanes));
+        let variant = (K::NAME, kernel.constants(self.core.adapter.workgroups));
         let mut made = self.made.lock();
         if let Some(&pipeline) = made.get(&variant) {
             return Ok(pipeline);

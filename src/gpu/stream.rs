@@ -32,7 +32,7 @@ impl Device {
 
     /// The workgroup of a kernel on this device.
     pub(crate) fn group_size<K: Kernel>(&self) -> [u32; 3] {
-        K::group_size(self.0.core.adapter.lanes)
+        K::group_size(self.0.core.adapter.workgroups)
     }
 
     /// Records on a new stream, and finishes it.

@@ -20,7 +20,8 @@ const FEWEST_POLLED: usize = 16;
 const OUTLIERS: f64 = 0.005;
 /// An axis is not halved to fewer voxels than this.
 const SHORTEST_SIDE: u32 = 6;
-/// The slices that one invocation makes. Neighbouring slices share half of what they read.
+/// The rows and the slices that one invocation makes. Neighbours share half of what they read.
+const ROWS_EACH: u32 = 4;
 const SLICES_EACH: u32 = 8;
 
 /// What a random poll of an image's present voxels shows.
@@ -119,12 +120,14 @@ impl Pyramid {
             mask_type: mask.map_or(0, Image::type_code),
             voxels: image.ptr(),
             mask: mask.map_or(Ptr::UNUSED, Image::ptr),
+            rows: ROWS_EACH,
             result: finest.ptr(),
             masking: masking(image, mask),
             zero: range[0] as f32,
             scale: (range[1] - range[0]).recip() as f32,
         };
-        stream.over(geometry.size(), &kernel)?;
+        let [width, height, depth] = geometry.size();
+        stream.over([width, height.div_ceil(ROWS_EACH), depth], &kernel)?;
         stream.moved(geometry.voxels(), image.voxel_type.bytes() as u32 + 4);
 
         let (mut levels, mut spacing) = (vec![finest], geometry.finest_spacing());
@@ -165,13 +168,14 @@ fn halved(stream: &mut Stream, image: &Image, spacing: f64) -> Result<Image> {
         halve_x: halve[0],
         halve_y: halve[1],
         halve_z: halve[2],
+        rows: ROWS_EACH,
         source: image.ptr(),
         target: half.ptr(),
         source_size: image.extent(),
         target_size: half.extent(),
         slices: SLICES_EACH as i32,
     };
-    stream.over([size[0], size[1], size[2].div_ceil(SLICES_EACH)], &kernel)?;
+    stream.over([size[0], size[1].div_ceil(ROWS_EACH), size[2].div_ceil(SLICES_EACH)], &kernel)?;
     stream.moved(image.geometry.voxels() + geometry.voxels(), 4);
     Ok(half)
 }

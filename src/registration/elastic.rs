@@ -19,6 +19,8 @@ const MEMBRANE: f64 = 1e-3;
 const DAMPING: f64 = 1e-4;
 /// Chebyshev's iterations for each model. They carry a force across about as many nodes.
 const SWEEPS: usize = 32;
+/// One core sweeps this many nodes in the time that it takes to wake the others.
+const FEW_NODES: u32 = 2048;
 /// No model moves a node by more than this many voxels, beyond which it says little.
 const LONGEST_STEP: f64 = 1.0;
 /// A level has converged when an iteration changes the metric by less than this share.
@@ -34,7 +36,7 @@ pub(super) struct Elastic {
     /// See `linearise.comp`.
     system: Buffer<u64>,
     /// Of the last two sweeps.
-    moves: [Buffer<u64>; 2],
+    moves: Buffer<u64>,
 }
 
 impl Elastic {
@@ -53,18 +55,14 @@ impl Elastic {
             hessians: vectors(2)?,
             earlier: vectors(1)?,
             system: pairs(4)?,
-            moves: [pairs(1)?, pairs(1)?],
+            moves: pairs(2)?,
         })
     }
 
     /// Chebyshev's iteration from the field to the proposal. Unlike conjugate gradients it needs no
     /// sums, so a sweep is one kernel.
     fn solve(&self, level: &FieldLevel, stream: &mut Stream) -> Result<()> {
-        // Under Jacobi's preconditioner, no eigenvalue exceeds the number of nodes in a difference.
-        let greatest = 3.0;
-        // The sweeps shrink every error above this eigenvalue tenfold.
-        let least = greatest * (1.5 / SWEEPS as f64).powi(2);
-        let (centre, half_width) = ((greatest + least) / 2.0, (greatest - least) / 2.0);
+        let factors = chebyshev();
         let (dimensions, field, nodes) = (level.dimensions(), level.field.ptr(), level.extent());
         let longest = (LONGEST_STEP * level.plan.spacing) as f32;
         let kernel = Linearise {
@@ -73,40 +71,55 @@ impl Elastic {
             gradients: level.gradients.ptr(),
             hessians: self.hessians.ptr(),
             system: self.system.ptr(),
-            moves: self.moves[1].ptr(),
+            moves: self.moves.at(level.field.len()),
             nodes,
             data_weight: self.data_weight as f32,
             stiffness: self.stiffness,
             damping: (DAMPING / level.plan.spacing.powi(2)) as f32,
-            gain: centre.recip() as f32,
+            gain: factors[0][0],
             longest,
         };
         stream.over(level.nodes.size(), &kernel)?;
 
-        let mut rho = half_width / centre;
-        for sweep in 1..SWEEPS {
-            let last_rho = rho;
-            rho = (2.0 * centre / half_width - rho).recip();
-            let kernel = Relax {
-                dimensions,
-                last: sweep + 1 == SWEEPS,
-                system: self.system.ptr(),
-                current: self.moves[sweep % 2].ptr(),
-                next: self.moves[1 - sweep % 2].ptr(),
-                field,
-                proposal: level.proposal.ptr(),
-                nodes,
-                gain: (2.0 * rho / half_width) as f32,
-                stiffness: self.stiffness,
-                momentum: (rho * last_rho) as f32,
-                memory: (sweep > 1).into(),
-                longest,
-            };
-            stream.over(level.nodes.size(), &kernel)?;
+        let relax = |sweep: usize, alone| Relax {
+            dimensions,
+            last: sweep + 1 == SWEEPS,
+            alone,
+            system: self.system.ptr(),
+            moves: self.moves.ptr(),
+            field,
+            proposal: level.proposal.ptr(),
+            nodes,
+            first_sweep: sweep as i32,
+            stiffness: self.stiffness,
+            factors,
+            longest,
+        };
+        let is_small = stream.device.is_cpu() && level.nodes.voxels() <= FEW_NODES;
+        if is_small {
+            stream.groups(1, &relax(1, true))?;
+        }
+        for sweep in if is_small { SWEEPS - 1 } else { 1 }..SWEEPS {
+            stream.over(level.nodes.size(), &relax(sweep, false))?;
             stream.moved(level.nodes.voxels(), 56);
         }
         Ok(())
     }
+}
+
+/// Each sweep's gain and momentum.
+fn chebyshev() -> [[f32; 2]; SWEEPS] {
+    // Under Jacobi's preconditioner, no eigenvalue exceeds the number of nodes in a difference.
+    let greatest = 3.0;
+    // The sweeps shrink every error above this eigenvalue tenfold.
+    let least = greatest * (1.5 / SWEEPS as f64).powi(2);
+    let (centre, half_width) = ((greatest + least) / 2.0, (greatest - least) / 2.0);
+    let (mut factors, mut rho) = ([[centre.recip(), 0.0]; SWEEPS], half_width / centre);
+    for sweep in &mut factors[1..] {
+        let next_rho = (2.0 * centre / half_width - rho).recip();
+        (*sweep, rho) = ([2.0 * next_rho / half_width, next_rho * rho], next_rho);
+    }
+    factors.map(|sweep| sweep.map(|factor| factor as f32))
 }
 
 impl Descent for Elastic {

@@ -72,12 +72,13 @@ impl Reference {
         let matrices =
             if options.search { search::starts(&fixed, &moving, placed) } else { vec![placed] };
         let spacings = schedule::spacings(&fixed, &moving);
+        let steps = schedule::steps(&options, [&fixed, &moving], &spacings);
         Ok(Registration {
             device,
             views: [fixed, moving],
             options,
             placed,
-            steps: schedule::steps(&options, &spacings),
+            steps,
             spacings,
             done: 0,
             stage: None,

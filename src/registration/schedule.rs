@@ -6,6 +6,12 @@ use super::{Method, Metric, Model, Options, Preset, linear};
 
 /// The coarsest level has at least this many voxels along the smaller image's longest side.
 const COARSEST_SIDE: f64 = 24.0;
+/// The linear stages end on a level with at most this many voxels. On a finer one, the same patches
+/// would see less of the image and more of its noise.
+const MOST_VOXELS: u32 = 1 << 25;
+/// A patch has 16 points, so more patches than this would only read the same voxels again.
+const VOXELS_A_PATCH: u32 = 8;
+const FEWEST_PATCHES: u32 = 512;
 
 /// One level of one stage.
 #[derive(Clone, Copy, Debug)]
@@ -34,13 +40,24 @@ pub(super) fn spacings(fixed: &View, moving: &View) -> Vec<f64> {
     (0..=levels as i32).map(|level| finest * f64::from(level).exp2()).collect()
 }
 
-pub(super) fn steps(options: &Options, spacings: &[f64]) -> Vec<Step> {
+pub(super) fn steps(options: &Options, views: [&View; 2], spacings: &[f64]) -> Vec<Step> {
     let (coarsest, metric) = (spacings.len() - 1, options.metric());
-    let mut steps = Vec::new();
-    let mut linear = |level: usize, rigid, metric, patches, keep, tolerance, most_iterations| {
-        let level = linear::Level { spacing: spacings[level], rigid, tolerance };
-        steps.push(Step { kind: Kind::Linear { level, patches, keep }, metric, most_iterations });
+    let voxels = |level: usize| {
+        let [fixed, moving] =
+            views.map(|view| view.pyramid.at(spacings[level]).geometry().voxels());
+        fixed.min(moving)
     };
+    let mut steps = Vec::new();
+    let mut linear =
+        |level: usize, rigid, metric, patches: u32, keep, tolerance, most_iterations| {
+            let patches = patches.min((voxels(level) / VOXELS_A_PATCH).max(FEWEST_PATCHES));
+            let level = linear::Level { spacing: spacings[level], rigid, tolerance };
+            steps.push(Step {
+                kind: Kind::Linear { level, patches, keep },
+                metric,
+                most_iterations,
+            });
+        };
     // The counts are of patches, kept starts and iterations, and tolerances are in voxels. Only the
     // finest level sets the accuracy, so it alone has many patches.
     // Only local correlation scores different overlaps alike, so it does the search.
@@ -52,10 +69,11 @@ pub(super) fn steps(options: &Options, spacings: &[f64]) -> Vec<Step> {
     let is_rigid =
         options.model == Model::Rigid || (is_deformable && options.preset == Preset::SameSubject);
     let first = if options.search && is_rigid { coarsest.saturating_sub(1) } else { coarsest };
+    let finest = (0..coarsest).find(|&level| voxels(level) <= MOST_VOXELS).unwrap_or(coarsest);
     // A field makes up for what the finest level would add.
-    let last = usize::from(is_deformable).min(first);
+    let last = (finest + usize::from(is_deformable)).min(first);
     for level in (last..=first).rev() {
-        let (patches, tolerance) = if level == 0 { (32_768, 0.002) } else { (4096, 0.02) };
+        let (patches, tolerance) = if level == finest { (32_768, 0.002) } else { (4096, 0.02) };
         linear(level, is_rigid, metric, patches, 1, tolerance, 60);
     }
     if is_deformable {

@@ -80,6 +80,7 @@ pub(super) fn tally(
     first[0] &= !31;
     let kernel = Tally {
         level_set: front.is_level_set(),
+        cut: front.lattice.size != front.lattice.image_size,
         compares: shown.is_some(),
         field: front.field.ptr(),
         shown: shown.map_or(Ptr::UNUSED, Buffer::ptr),
@@ -123,6 +124,7 @@ pub(super) fn export(
             voxels_before(touched.first[2] + touched.size[2]).div_ceil(in_word) - first_word;
         let kernel = Export {
             level_set: front.is_level_set(),
+            cut: front.lattice.size != front.lattice.image_size,
             as_mask,
             field: front.field.ptr(),
             result: result.ptr(),

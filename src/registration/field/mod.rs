@@ -21,6 +21,8 @@ use crate::shaders::{Candidate, FieldState};
 
 /// The most voxels along a cell's side.
 const LARGEST_CELL: f64 = 4.0;
+/// The slices that one invocation blurs. It reads two more.
+const SOFTENED_SLICES: u32 = 16;
 /// The patches that mutual information learns its table from.
 const TABLE_PATCHES: u32 = 16_384;
 
@@ -232,9 +234,10 @@ fn softened(stream: &mut Stream, image: &Image, spacing: f64) -> Result<Image> {
     let geometry = image.geometry();
     let soft = Image::undefined(&stream.device, geometry, VoxelType::F32)?;
     let neighbour = geometry.spacing().map(|own| (0.5 * (spacing / own).powi(2).min(1.0)) as f32);
-    let kernel =
-        Soften { source: image.ptr(), target: soft.ptr(), size: image.extent(), neighbour };
-    stream.over(geometry.size(), &kernel)?;
+    let (size, slices) = (image.extent(), SOFTENED_SLICES as i32);
+    let kernel = Soften { source: image.ptr(), target: soft.ptr(), size, slices, neighbour };
+    let [width, height, depth] = geometry.size();
+    stream.over([width, height, depth.div_ceil(SOFTENED_SLICES)], &kernel)?;
     stream.moved(geometry.voxels(), 8);
     Ok(soft)
 }
