@@ -38,11 +38,7 @@ def register(moving: Path, output: Path) -> str:
     registration = cast(Atlas, worker.plugins[Atlas.name]).registration
     registration.start(sitk.ReadImage(moving))
     registration.run()
-    matrix = registration.transform.matrix
-    transform = sitk.AffineTransform(len(matrix) - 1)
-    transform.SetMatrix(matrix[:-1, :-1].ravel().tolist())
-    transform.SetTranslation(matrix[:-1, -1].tolist())
-    sitk.WriteTransform(transform, output)
+    sitk.WriteTransform(registration.transform.simpleitk(), output)
     return f"{output.name}: worker {worker.name}, {registration.device.info.name}"
 
 

@@ -55,6 +55,15 @@ def test_points_and_voxels_go_where_simpleitk_sends_them(dimensions):
         assert np.mean(np.abs(found - sitk.GetArrayFromImage(truth)) > 0.01) < 2e-4
 
 
+@both_dimensions
+def test_simpleitk_maps_points_through_our_transform_as_through_its_own(dimensions):
+    _, _, ours, theirs = setting(dimensions)
+    linear = voxkiln.Transform(ours.matrix).simpleitk(), theirs.GetNthTransform(0)
+    points = np.random.default_rng(0).uniform(-130, 130, (500, dimensions)).tolist()
+    for pair in (ours.simpleitk(), theirs), linear:
+        assert np.allclose(*([one.TransformPoint(p) for p in points] for one in pair), atol=1e-4)
+
+
 def test_cubic_interpolation_keeps_a_parabola():
     y, x = np.indices((20, 20))
     source = voxkiln.Image(x * x + 3.0 * x * y)

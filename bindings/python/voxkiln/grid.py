@@ -65,6 +65,15 @@ class Grid:
         matrix = to_4x4("matrix", self.matrix, dimensions)[:, columns]
         return c.geometry(tuple(self._ordered(self.shape, 1)), tuple(matrix.ravel()))
 
+    def _placed(self, image: Any) -> Any:
+        """Gives a SimpleITK image our geometry."""
+        axes, origin = self.matrix[:-1, :-1], self.matrix[:-1, -1]
+        spacing = np.linalg.norm(axes, axis=0)
+        image.SetOrigin(origin.tolist())
+        image.SetSpacing(spacing.tolist())
+        image.SetDirection((axes / spacing).ravel().tolist())
+        return image
+
     def _like(self, geometry: Any) -> Grid:
         """One of the library's grids, with its axes in our order."""
         dimensions = len(self.shape)

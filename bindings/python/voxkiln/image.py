@@ -65,12 +65,7 @@ class Image(_calls.Handle):
     def simpleitk(self) -> Any:
         """Copies the voxels and the geometry to a SimpleITK image."""
         image = importlib.import_module("SimpleITK").GetImageFromArray(self.numpy().T)
-        axes, origin = self.grid.matrix[:-1, :-1], self.grid.matrix[:-1, -1]
-        spacing = np.linalg.norm(axes, axis=0)
-        image.SetOrigin(origin.tolist())
-        image.SetSpacing(spacing.tolist())
-        image.SetDirection((axes / spacing).ravel().tolist())
-        return image
+        return self.grid._placed(image)
 
     def _strides(self, array: NDArray[Any]) -> Any:
         return (ctypes.c_int64 * 3)(*self.grid._ordered(array.strides, 0))

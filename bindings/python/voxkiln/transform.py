@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -81,6 +82,17 @@ class Transform(_calls.Handle):
         memory, view = _vectors(grid)
         _calls.check(c.transform_read_field(self, memory.ctypes, memory.size))
         return grid, view
+
+    def simpleitk(self) -> Any:
+        """An AffineTransform or, with a field, a CompositeTransform of that and the field."""
+        sitk, matrix = importlib.import_module("SimpleITK"), self.matrix
+        affine = sitk.AffineTransform(matrix[:-1, :-1].ravel().tolist(), matrix[:-1, -1].tolist())
+        if not (field := self.field()):
+            return affine
+        grid, vectors = field
+        array = np.moveaxis(vectors.T, 0, -1).astype(np.float64)
+        image = grid._placed(sitk.GetImageFromArray(array, isVector=True))
+        return sitk.CompositeTransform([affine, sitk.DisplacementFieldTransform(image)])
 
     def __call__(self, points: ArrayLike) -> NDArray[np.float64]:
         """Maps world points, whose coordinates are the last axis."""
