@@ -21,6 +21,8 @@ class Driver:
         self._results: dict[str, Array] = {}
         self._clicked: voxkiln.Segmentation | None = None
         self._kept_plan: voxkiln.Nufft | None = None
+        #: If it is a list, it gets the seconds between a run's chances to be cancelled.
+        self.silences: list[float] | None = None
 
     def obey(self, order: str) -> dict[str, float]:
         if order == "run":
@@ -44,7 +46,9 @@ class Driver:
         fixed, moving = self._image("fixed"), self._image("moving")
         self._lap("upload")
         options = {name: self._word(name) for name in ("transform", "preset")}
-        registration = voxkiln.register(fixed, moving, **options)
+        registration = voxkiln.Registration(fixed, device=self.device, **options)
+        registration.start(moving)
+        self._run(registration)
         transform = registration.transform
         self._lap("compute")
         self._results["matrix"] = transform.matrix
@@ -67,7 +71,7 @@ class Driver:
             smoothing=self._numbers("smoothing")[0],
             leak_radius=self._numbers("leak_radius")[0],
         )
-        segmentation.run()
+        self._run(segmentation)
         mask = segmentation.mask(segmentation.report.bounds if is_click else None)
         self._lap("compute")
         self._results["mask"] = mask.numpy().T
@@ -108,11 +112,21 @@ class Driver:
             iterations=self._integers("iterations")[0],
             tolerance=self._numbers("stop")[0],
         )
-        reconstruction.run()
+        self._run(reconstruction)
         image = reconstruction.image()
         self._lap("compute")
         self._results["image"] = image.numpy()
         self._lap("download")
+
+    def _run(
+        self, job: voxkiln.Registration | voxkiln.Segmentation | voxkiln.Reconstruction
+    ) -> None:
+        heard = [time.perf_counter()]
+        job.run(
+            progress=None if self.silences is None else lambda _: heard.append(time.perf_counter())
+        )
+        if self.silences is not None:
+            self.silences += np.diff(heard).tolist()
 
     def _plan(self, points: voxkiln.Buffer) -> voxkiln.Nufft:
         tolerance = self._numbers("tolerance")[0]

@@ -82,8 +82,7 @@ def compete(
     ours = result.rows[0]
     if result.size == "small":
         result.start_seconds = ways.starts(arena)
-    if result.size != "large" or arena.on_gpu:
-        result.kernels = ways.kernels(arena, ours.seconds, bandwidth)
+    ways.profile(arena, result, bandwidth)
     if problem.command and shutil.which("voxkiln") and installed("SimpleITK"):
         result.rows.append(ways.command(problem, arena))
     elif problem.command:
@@ -118,6 +117,15 @@ def show(result: Result, is_sweep: bool) -> None:
     for who, reason in result.absent.items():
         print(f"  {who}: {reason}")
     if result.kernels:
+        waits = (
+            text.duration(wait) or "none"
+            for wait in (result.longest_submission, result.longest_cancel)
+        )
+        print(
+            "  {} submissions; the longest {}; the longest wait for a cancel {}".format(
+                result.submissions, *waits
+            )
+        )
         print(f"\n{text.aligned([text.KERNEL_HEADS, *text.kernels(result)])}")
 
 

@@ -70,6 +70,11 @@ class Result:
     #: From before the device opens to the first result, in new processes.
     start_seconds: list[float] = field(default_factory=list)
     kernels: list[Kernel] = field(default_factory=list)
+    #: How many there were in one run, and the longest one's seconds.
+    submissions: int = 0
+    longest_submission: float = 0
+    #: The most seconds between two calls of a run's progress function.
+    longest_cancel: float | None = None
     #: Why each of these contenders has no row.
     absent: dict[str, str] = field(default_factory=dict)
 

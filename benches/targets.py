@@ -16,6 +16,7 @@ from text import accuracy, duration, times
 
 NOT_MEASURED = "not measured"
 MOST_START_SECONDS, MOST_OVERHEAD, LEAST_SHARE_OF_BANDWIDTH = 0.5, 0.05, 0.7
+MOST_WAIT = 0.2
 
 #: The measurement in words, and whether it meets the target.
 Finding = tuple[str, bool] | None
@@ -98,6 +99,17 @@ def _overhead(job: str) -> Callable[[Table], Finding]:
     return find
 
 
+def _longest(member: str) -> Callable[[Table], Finding]:
+    """Of any case."""
+
+    def find(table: Table) -> Finding:
+        cases = [(getattr(one, member) or 0, f"{one.job}, {one.name}") for one in table.results]
+        seconds, name = max(cases, default=(0, ""))
+        return (f"{duration(seconds)} at most ({name})", seconds <= MOST_WAIT) if seconds else None
+
+    return find
+
+
 def _streaming(table: Table) -> Finding:
     """Each hot kernel with counted bytes, in the case where it moves the most in a call."""
     counted = [k for result in table.results for k in result.kernels if k.share_of_bandwidth]
@@ -135,6 +147,8 @@ def _targets() -> Iterator[Target]:
         yield Target(subject, f"{phase} ≤ {duration(most)}", "GPU", _phase_within(phase, most))
     yield Target(LARGE_TV.name, "≤ 1 s", "GPU", _within("reconstruction", LARGE_TV.name, 1))
     yield Target("Streaming kernels", "≥ 70% of copy bandwidth", "GPU", _streaming)
+    yield Target("Every submission", "≤ 200 ms", "both", _longest("longest_submission"))
+    yield Target("From a cancel to the return", "≤ 200 ms", "both", _longest("longest_cancel"))
     for job in JOBS:
         yield Target(f"Device start to a first small result, {job}", "≤ 0.5 s", "both", _start(job))
     for job in JOBS:

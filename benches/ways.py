@@ -92,9 +92,10 @@ def _started(who: str, folder: Path, **variables: str) -> Iterator[_Process]:
 def drivers(problem: Problem, arena: Arena, result: Result) -> None:
     """C and Python take turns to go first, so that a drift in the machine's speed cancels."""
     # Python's overhead is judged on the usual cases, which takes more pairs.
-    least_pairs, scale = (2, 3) if result.size == "usual" else (1, 1)
-    clock = arena.clock.scaled(scale)
+    is_usual = result.size == "usual"
+    clock = arena.clock.scaled(3 if is_usual else 1)
     with _started(C, arena.folder) as c, _started(PYTHON, arena.folder) as python:
+        least_pairs = (6 if c.first_seconds < 5 * arena.clock.seconds else 2) if is_usual else 1
         times = [0.0]  # For the first runs, which are over.
         while len(times) <= least_pairs or clock.wants_more(times):
             seconds = {one: one.run() for one in ((c, python) if len(times) % 2 else (python, c))}
@@ -119,15 +120,18 @@ def command(problem: Problem, arena: Arena) -> Row:
     return row_of(COMMAND, "process", timing, judge())
 
 
-def kernels(arena: Arena, seconds: float, bandwidth: float) -> list[Kernel]:
+def profile(arena: Arena, result: Result, bandwidth: float) -> None:
     """From a run of its own, as timestamps slow a job. A short job first warms up."""
     driver = Driver(arena.folder)
     driver.device = voxkiln.Device(profile=True)
-    for _ in range(1 + arena.clock.wants_more([seconds])):
+    for _ in range(1 + arena.clock.wants_more([result.rows[0].seconds])):
+        driver.silences = []
         driver.obey("run")
         profile = driver.device.take_profile()
+        result.submissions, result.longest_submission = driver.device.take_submissions()
+        result.longest_cancel = max(driver.silences, default=None)
     total = sum(kernel.seconds for kernel in profile)
-    return [
+    result.kernels = [
         Kernel(
             k.name,
             k.calls,
