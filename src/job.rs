@@ -25,6 +25,11 @@ pub trait Job {
     /// still takes time to record.
     fn longest_batch(&self) -> u32;
 
+    /// The next step's work over the mean of the last `taken` steps.
+    fn slowdown(&self, _taken: u32) -> f64 {
+        1.0
+    }
+
     /// Whether no step is left.
     fn finished(&self) -> bool;
 
@@ -63,7 +68,8 @@ impl<J: Job> Runner<J> {
         while !(matches!(self.state, State::Settled) && (self.job.finished() || left == Some(0))) {
             let (asked, start) = (batch.min(left.unwrap_or(u32::MAX)), Instant::now());
             let taken = self.advance(asked, progress)?;
-            let fitting = SUBMISSION_SECONDS / start.elapsed().as_secs_f64() * f64::from(asked);
+            let each = start.elapsed().as_secs_f64() / f64::from(asked) * self.job.slowdown(taken);
+            let fitting = SUBMISSION_SECONDS / each;
             batch = (fitting as u32).clamp(1, self.job.longest_batch().min(asked * GROWTH));
             left = left.map(|left| left.saturating_sub(taken));
             if progress(if self.job.finished() { 1.0 } else { self.job.fraction() }).is_break() {

@@ -320,8 +320,8 @@ pub unsafe extern "C" fn voxkiln_segmentation_take_changes(
     changes: Option<&mut MaybeUninit<voxkiln_box>>,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
         put(changes, "changes", || {
+            // SAFETY: the host's handle is alive.
             Ok(unsafe { lock(segmentation) }?.settled()?.take_changes()?.into())
         })
     })

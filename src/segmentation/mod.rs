@@ -268,6 +268,13 @@ impl Job for Segmentation {
         if self.front.as_ref().is_some_and(Front::is_level_set) { RECENT_STEPS } else { 32 }
     }
 
+    fn slowdown(&self, taken: u32) -> f64 {
+        let (Some(run), Some(front)) = (&self.run, &self.front) else { return 1.0 };
+        let updates: f64 =
+            run.history.iter().rev().take(taken as usize).copied().map(f64::from).sum();
+        (f64::from(run.active(front)) * f64::from(taken) / updates).max(1.0)
+    }
+
     fn finished(&self) -> bool {
         self.run.as_ref().is_none_or(|run| run.failed_seeds.is_some())
     }

@@ -111,9 +111,11 @@ def test_cg_sense_agrees_with_bart(command, name):
     else:
         command(*recon, "--method", "gridding", "--save-maps", "maps", "-o", "x")
     write_cfl("ones", np.ones((*read_cfl(trajectory).shape[:2], 1)))
-    command(*recon, "--maps", "maps", "--weights", "ones", "--iterations", 10, "-o", "ours")
+    # Without weights, rounding costs either program every fifth step or so. On the lungs that is
+    # the tenth, so they are compared after it.
+    command(*recon, "--maps", "maps", "--weights", "ones", "--iterations", 12, "-o", "ours")
     subprocess.run(
-        ["bart", "pics", "-w", "1", "-i", "10", "-t", trajectory, data, "maps", "theirs"],
+        ["bart", "pics", "-w", "1", "-i", "12", "-t", trajectory, data, "maps", "theirs"],
         check=True,
     )
     ours, theirs = read_cfl("ours"), read_cfl("theirs")
