@@ -179,6 +179,7 @@ typedef struct voxkiln_run_options {
   // Set by the initialiser.
   size_t struct_size;
   // Return after this many steps, so that a viewer can draw. 0, the default, runs to the end.
+  // Steps that a cancel interrupted are finished first, however many they are.
   uint64_t max_steps;
   // Null by default.
   voxkiln_progress_callback progress;
@@ -403,7 +404,7 @@ typedef struct voxkiln_residual {
 // Also scaling and shear.
 #define VOXKILN_MODEL_AFFINE 1
 
-// A linear part and a displacement field, which never folds.
+// A linear part and a displacement field, which never folds once it is finished.
 #define VOXKILN_MODEL_DEFORMABLE 2
 
 // Local correlation, or SSD for gradient flow.
@@ -674,7 +675,8 @@ voxkiln_status voxkiln_reconstruction_create(const struct voxkiln_nufft *nufft,
 // Frees a context. Null is ignored.
 void voxkiln_reconstruction_destroy(struct voxkiln_reconstruction *reconstruction);
 
-// Runs on, after making the weights and the maps. `finished` says whether any step is left. It and `options` may be null.
+// Runs on, after making the weights and the maps. `finished` says whether any step is left.
+// It and `options` may be null.
 voxkiln_status voxkiln_reconstruction_run(struct voxkiln_reconstruction *reconstruction,
                                           const struct voxkiln_run_options *options,
                                           int32_t *finished);

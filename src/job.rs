@@ -67,10 +67,12 @@ impl<J: Job> Runner<J> {
         let (mut left, mut batch) = (max_steps, 1);
         while !(matches!(self.state, State::Settled) && (self.job.finished() || left == Some(0))) {
             let (asked, start) = (batch.min(left.unwrap_or(u32::MAX)), Instant::now());
+            // The rest of a cancelled batch says nothing of a step's time.
+            let most = if matches!(self.state, State::Settled) { asked * GROWTH } else { 1 };
             let taken = self.advance(asked, progress)?;
             let each = start.elapsed().as_secs_f64() / f64::from(asked) * self.job.slowdown(taken);
             let fitting = SUBMISSION_SECONDS / each;
-            batch = (fitting as u32).clamp(1, self.job.longest_batch().min(asked * GROWTH));
+            batch = (fitting as u32).clamp(1, self.job.longest_batch().min(most));
             left = left.map(|left| left.saturating_sub(taken));
             if progress(if self.job.finished() { 1.0 } else { self.job.fraction() }).is_break() {
                 return Err(Error::Cancelled);
@@ -98,13 +100,19 @@ impl<J: Job> Runner<J> {
         Ok(&mut self.job)
     }
 
-    /// The job, for a new start. If it cannot be settled, `forget` drops what it has half changed.
-    pub fn restarted(&mut self, forget: impl FnOnce(&mut J)) -> &mut J {
+    /// Starts the job again. If it cannot be settled, `forget` first drops what it has half changed,
+    /// and it stays broken unless `start` succeeds.
+    pub fn restart(
+        &mut self,
+        forget: impl FnOnce(&mut J),
+        start: impl FnOnce(&mut J) -> Result<()>,
+    ) -> Result<()> {
         if self.settled().is_err() {
             forget(&mut self.job);
-            self.state = State::Settled;
         }
-        &mut self.job
+        start(&mut self.job)?;
+        self.state = State::Settled;
+        Ok(())
     }
 
     /// Runs the rest of a cancelled batch, or else a new one.

@@ -4,9 +4,10 @@
 
 // The units in the longest move that a node may make. Sixteen times that still fits.
 const float LONGEST_MOVE = 65536.0;
+const float LARGEST_MOVE = 16.0 * LONGEST_MOVE - 1.0;
 
 Pair packed_move(vec3 move) {
-    ivec3 whole = ivec3(roundEven(clamp(move, -1048575.0, 1048575.0)));
+    ivec3 whole = ivec3(roundEven(clamp(move, -LARGEST_MOVE, LARGEST_MOVE)));
     return pair_of(uvec2(whole.x << 11 | whole.z & 0x7ff, whole.y << 11 | whole.z >> 11 & 0x7ff));
 }
 

@@ -1,7 +1,7 @@
 // Steps of Chebyshev's iteration on the Gauss-Newton system, with block Jacobi as its
 // preconditioner. The last limits the move, and adds it to the field. An invocation owns one node
 // for one sweep. If ALONE, one workgroup takes many sweeps of a small grid, which spares a CPU
-// their dispatches.
+// their dispatches. A GPU would need coherent buffers for that.
 #include "registration/cells.glsl"
 #include "registration/symmetric.glsl"
 #include "registration/stiffness.glsl"

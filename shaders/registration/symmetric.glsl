@@ -1,5 +1,6 @@
-#include "common/pairs.glsl"
 // A symmetric 3×3 matrix.
+#include "common/pairs.glsl"
+
 struct Symmetric {
     vec3 diagonal;
     vec3 rest;  // yz, zx, xy

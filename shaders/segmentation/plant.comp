@@ -57,25 +57,24 @@ void set_inside(ivec3 point) {
 
 void main() {
     SeedBox seed = seeds.at[gl_WorkGroupID.y];
-    FOR_EACH(i, seed.brick_count) {
-        ivec3 first = brick_in_box(seed, i);
-        bool planted = false;
-        for (int cell = 0; cell < BRICK * BRICK * lattice.brick_depth; ++cell) {
-            ivec3 point = first + ivec3(cell & 3, cell >> 2 & 3, cell >> 4);
-            bool chosen = seed.kind == MASK
-                              ? overlay_at(mask, mask_overlay, voxel_of(lattice, point), 0.0) != 0.0
-                              : in_sphere(lattice, seed, point);
-            if (!chosen || !within(point, lattice.size) || !reaches(seed, point)) continue;
-            set_inside(point);
-            planted = true;
-        }
-        if (!planted) continue;
-        touch(state, brick_flags, touched, lattice, first, 0);
-        if (!LEVEL_SET)
-            for (int face = -1; face < 6; ++face) {
-                ivec3 point = face < 0 ? first : first + BRICK * face_direction(face);
-                if (within(point, lattice.size))
-                    wake_brick(state, brick_flags, list, 0, lattice, point);
-            }
+    if (own_brick() >= seed.brick_count) return;
+    ivec3 first = brick_in_box(seed, own_brick());
+    bool planted = false;
+    for (int cell = 0; cell < BRICK * BRICK * lattice.brick_depth; ++cell) {
+        ivec3 point = first + ivec3(cell & 3, cell >> 2 & 3, cell >> 4);
+        bool chosen = seed.kind == MASK
+                          ? overlay_at(mask, mask_overlay, voxel_of(lattice, point), 0.0) != 0.0
+                          : in_sphere(lattice, seed, point);
+        if (!chosen || !within(point, lattice.size) || !reaches(seed, point)) continue;
+        set_inside(point);
+        planted = true;
     }
+    if (!planted) return;
+    touch(state, brick_flags, touched, lattice, first, 0);
+    if (!LEVEL_SET)
+        for (int face = -1; face < 6; ++face) {
+            ivec3 point = face < 0 ? first : first + BRICK * face_direction(face);
+            if (within(point, lattice.size))
+                wake_brick(state, brick_flags, list, 0, lattice, point);
+        }
 }

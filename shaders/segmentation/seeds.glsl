@@ -1,6 +1,6 @@
 // Spheres on the lattice, each with the box of bricks around it. A dispatch has a row of
-// workgroups for each.
-#include "segmentation/lattice.glsl"
+// workgroups for each, which goes on along z if it is too long.
+#include "segmentation/active.glsl"
 
 // A click is widened so that it can grow. The seed mask is one more seed, whose box is everything.
 const uint SPHERE = 0, CLICK = 1, MASK = 2;
@@ -14,6 +14,9 @@ struct SeedBox {
     uint brick_count;
 };
 ARRAY(SeedBoxes, SeedBox, 16);
+
+#define own_brick() \
+    (gl_WorkGroupID.z * MOST_LIST_GROUPS * LIST_GROUP_SIZE + gl_GlobalInvocationID.x)
 
 // The first point of one of a seed's bricks.
 ivec3 brick_in_box(SeedBox seed, uint index) {

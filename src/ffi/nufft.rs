@@ -283,7 +283,7 @@ unsafe fn apply(
         let greatest = if known > limit { from.measured()? } else { known }.max(1.0);
         require!(
             greatest <= limit,
-            "{input}: with the weights and the maps, the values are too large for 32-bit floats"
+            "{input}, the weights and the maps are together too large for 32-bit floats"
         );
         *to.bound.lock() = f64::INFINITY;
         operator(&mut plan.operator, &operands.0, &operands.1)?;

@@ -140,7 +140,8 @@ pub extern "C" fn voxkiln_reconstruction_destroy(
     destroy(reconstruction);
 }
 
-/// Runs on, after making the weights and the maps. `finished` says whether any step is left. It and `options` may be null.
+/// Runs on, after making the weights and the maps. `finished` says whether any step is left.
+/// It and `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_reconstruction_run(
     reconstruction: *mut voxkiln_reconstruction,

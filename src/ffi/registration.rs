@@ -45,7 +45,7 @@ pub type voxkiln_model = i32;
 pub const VOXKILN_MODEL_RIGID: voxkiln_model = 0;
 /// Also scaling and shear.
 pub const VOXKILN_MODEL_AFFINE: voxkiln_model = 1;
-/// A linear part and a displacement field, which never folds.
+/// A linear part and a displacement field, which never folds once it is finished.
 pub const VOXKILN_MODEL_DEFORMABLE: voxkiln_model = 2;
 
 /// What a registration minimises.

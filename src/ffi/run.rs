@@ -21,6 +21,7 @@ pub struct voxkiln_run_options {
     /// Set by the initialiser.
     pub struct_size: usize,
     /// Return after this many steps, so that a viewer can draw. 0, the default, runs to the end.
+    /// Steps that a cancel interrupted are finished first, however many they are.
     pub max_steps: u64,
     /// Null by default.
     pub progress: voxkiln_progress_callback,

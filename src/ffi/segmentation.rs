@@ -247,7 +247,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_start(
         unsafe {
             let mut runner = lock(segmentation)?;
             let request = read_options(options)?.request(array(seeds, count, "seeds")?)?;
-            runner.restarted(Segmentation::forget).start(&request)
+            runner.restart(Segmentation::forget, |job| job.start(&request))
         }
     })
 }
@@ -277,7 +277,7 @@ pub unsafe extern "C" fn voxkiln_segmentation_reset(
     segmentation: *mut voxkiln_segmentation,
 ) -> voxkiln_status {
     // SAFETY: the host's handle is alive.
-    boundary(|| unsafe { lock(segmentation) }?.restarted(Segmentation::forget).reset())
+    boundary(|| unsafe { lock(segmentation) }?.restart(Segmentation::forget, Segmentation::reset))
 }
 
 /// Makes an image of the mask so far: `VOXKILN_UINT8`, 1 inside and 0 outside. `part` is a box of

@@ -8,12 +8,12 @@ use super::command::{Action, Command, Groups, Place};
 use super::device::Shared;
 use super::memory::Memory;
 use super::pace::Batch;
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Timing};
 use super::{Block, Kernel};
 use crate::Result;
 
-/// The most commands in a backlog.
-pub(super) const MAX_COMMANDS: usize = 4096;
+/// The most commands in a backlog. They take one more timestamp, and Metal has room for 4,096.
+pub(super) const MAX_COMMANDS: usize = 4095;
 /// The most bytes in a kernel's parameters.
 pub(super) const MAX_BLOCK: usize = 1024;
 /// The bytes of one indirect dispatch's group counts, as a `uvec4`.
@@ -90,8 +90,17 @@ impl Backlog {
         let is_timed = batch.needs_timing || shared.profile.is_on();
         // SAFETY: `held` keeps the commands' buffers, and only the first piece can be a cut one,
         // whose gate was just seen to be open.
-        let seconds = unsafe { self.recorder.run(shared, &self.commands, &batch.pieces, is_timed) };
-        for ((index, parts), seconds) in batch.pieces.into_iter().zip(seconds?) {
+        let Timing { wait, mut seconds } =
+            unsafe { self.recorder.run(shared, &self.commands, &batch.pieces, is_timed) }?;
+        shared.profile.add_submission(wait);
+        let (wait, pieces) = (wait.as_secs_f64(), batch.pieces.len());
+        if !is_timed {
+            shared.pace.doubt(batch.pieces.iter().map(|piece| &self.commands[piece.0]), wait);
+        } else if seconds.iter().all(|&seconds| seconds == 0.0) {
+            // The device has no timestamps that work.
+            seconds = vec![wait / pieces as f64; pieces];
+        }
+        for ((index, parts), seconds) in batch.pieces.into_iter().zip(seconds) {
             let (is_skipped, command) = (self.is_skipped(index), &self.commands[index]);
             if !is_skipped {
                 shared.pace.learn(command, parts.len(), seconds);

@@ -89,7 +89,8 @@ impl Command {
                             (first[axis], counts[axis]) = (parts.start, parts.len() as u32);
                             let ([i, j, k], [x, y, z]) = (first, counts);
                             device.cmd_dispatch_base(buffer, i, j, k, x, y, z);
-                            // Lavapipe keeps the base for indirect dispatches until a plain one.
+                            // Lavapipe and MoltenVK keep the base for indirect dispatches
+                            // until a plain one.
                             device.cmd_dispatch(buffer, 0, 0, 0);
                         }
                         Groups::Fixed([x, y, z]) => device.cmd_dispatch(buffer, x, y, z),

@@ -16,7 +16,7 @@ pub(crate) struct Workgroups {
 
 impl Workgroups {
     /// With `lanes` invocations in a line. A tile is as wide as a GPU's warp. A CPU also pays for
-    /// the invocations past a grid's edge, so its tile is as wide as its registers.
+    /// the invocations past a grid's edge, so its tile is as wide as its registers, and no higher.
     pub(super) fn new(kind: DeviceKind, lanes: u32) -> Self {
         let width = if kind == DeviceKind::Software { 8 } else { 32 };
         Self { line: lanes, tile: [width, lanes / 32] }

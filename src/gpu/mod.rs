@@ -5,6 +5,7 @@
 
 mod adapter;
 mod backlog;
+mod bandwidth;
 mod buffer;
 mod command;
 mod device;
@@ -30,6 +31,7 @@ pub use memory::MemoryUsage;
 pub(crate) use pace::SUBMISSION_SECONDS;
 pub use profile::{KernelTime, Submissions};
 pub(crate) use reduce::Partials;
+pub(crate) use stream::MOST_GROUPS;
 pub use stream::Stream;
 
 use ash::vk;

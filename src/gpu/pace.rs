@@ -78,6 +78,16 @@ impl Pace {
         batch
     }
 
+    /// Hears that commands which seemed too quick to time took this long. Their data may have grown.
+    pub fn doubt<'a>(&self, commands: impl Iterator<Item = &'a Command>, seconds: f64) {
+        if seconds > SUBMISSION_SECONDS {
+            let mut known = self.seconds.lock();
+            for key in commands.filter_map(key) {
+                known.remove(&key);
+            }
+        }
+    }
+
     /// Hears that some parts of a command took this long.
     pub fn learn(&self, command: &Command, parts: usize, seconds: f64) {
         let Some(key) = key(command) else { return };
@@ -118,6 +128,16 @@ mod tests {
         pace.learn(&commands[1], 1, 0.1 * SUBMISSION_SECONDS);
         assert_eq!(pace.plan(&commands, 0, 4).pieces, [(0, 4..14)]);
         assert_eq!(pace.plan(&commands, 0, 60).pieces, [(0, 60..64), (1, 0..1)]);
+    }
+
+    #[test]
+    fn probes_again_once_a_quick_command_has_been_slow() {
+        let (pace, commands) = (Pace::new(DeviceKind::Software), [fill("a", 64)]);
+        pace.learn(&commands[0], 64, WORTH_TIMING / 2.0);
+        pace.doubt(commands.iter(), WORTH_TIMING);
+        assert!(!pace.plan(&commands, 0, 0).needs_timing);
+        pace.doubt(commands.iter(), 2.0 * SUBMISSION_SECONDS);
+        assert_eq!(pace.plan(&commands, 0, 0).pieces, [(0, 0..4)]);
     }
 
     #[test]

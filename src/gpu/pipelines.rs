@@ -42,15 +42,19 @@ impl Pipelines {
 
     pub fn get<K: Kernel>(&self, kernel: &K) -> Result<vk::Pipeline> {
         let variant = (K::NAME, kernel.constants(self.core.adapter.workgroups));
-        let mut made = self.made.lock();
-        if let Some(&pipeline) = made.get(&variant) {
+        if let Some(&pipeline) = self.made.lock().get(&variant) {
             return Ok(pipeline);
         }
         log::debug!("creating the pipeline for {variant:?}");
         let spirv = K::SPIRV[if self.core.adapter.has_int64 { K::SPIRV.len() - 1 } else { 0 }];
-        let pipeline = self.create(spirv, &variant.1)?;
-        made.insert(variant, pipeline);
-        Ok(pipeline)
+        // That can take seconds, for which other threads must not wait. One may make the same.
+        let own = self.create(spirv, &variant.1)?;
+        let kept = *self.made.lock().entry(variant).or_insert(own);
+        if kept != own {
+            // SAFETY: nothing else has seen it.
+            unsafe { self.core.raw.destroy_pipeline(own, None) };
+        }
+        Ok(kept)
     }
 
     fn create(&self, spirv: &[u8], constants: &[(u32, u32)]) -> Result<vk::Pipeline> {

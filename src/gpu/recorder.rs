@@ -1,7 +1,7 @@
 //! A reusable command buffer, through which commands reach the queue.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 
@@ -11,6 +11,14 @@ use super::device::{Core, Shared};
 use super::memory::Memory;
 use super::pace::Piece;
 use crate::Result;
+
+/// How long a submission took.
+pub(super) struct Timing {
+    /// On the host, which includes any work of other threads before it.
+    pub wait: Duration,
+    /// On the device, for each piece. It is empty if they were not timed.
+    pub seconds: Vec<f64>,
+}
 
 pub(super) struct Recorder {
     raw: vk::CommandBuffer,
@@ -59,7 +67,6 @@ impl Recorder {
     }
 
     /// Runs pieces of commands in order, after everything before them on this device, and waits.
-    /// Returns the seconds of each if they were timed, and otherwise nothing.
     ///
     /// # Safety
     /// As for [`Command::write`].
@@ -69,7 +76,7 @@ impl Recorder {
         commands: &[Command],
         pieces: &[Piece],
         is_timed: bool,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Timing> {
         let Core { raw: device, adapter, .. } = &*self.core;
         let is_timed = is_timed && adapter.timestamp_bits > 0;
         let mut stamps = vec![0u64; if is_timed { pieces.len() + 1 } else { 0 }];
@@ -77,7 +84,7 @@ impl Recorder {
         let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, shared.pipelines.layout);
         // SAFETY: the last run was waited for, so the pool's one buffer is not pending. The query
         // pool has room for every stamp, and the caller vouches for the commands.
-        unsafe {
+        let wait = unsafe {
             device.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())?;
             let info = vk::CommandBufferBeginInfo::default().flags(once);
             device.begin_command_buffer(self.raw, &info)?;
@@ -96,14 +103,16 @@ impl Recorder {
 
             let start = Instant::now();
             self.core.execute(self.raw, self.fence)?;
-            shared.profile.add_submission(start.elapsed());
+            let wait = start.elapsed();
             if is_timed {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                 let read = device.get_query_pool_results(self.timestamps, 0, &mut stamps, flags);
                 self.core.watch(read)?;
             }
-        }
-        Ok(stamps.windows(2).map(|span| adapter.seconds_between(span[0], span[1])).collect())
+            wait
+        };
+        let seconds = stamps.windows(2).map(|span| adapter.seconds_between(span[0], span[1]));
+        Ok(Timing { wait, seconds: seconds.collect() })
     }
 
     /// Nearly every kernel reads what the last one wrote, so one full barrier follows each.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::shaders::gpu::Gate;
 
 /// Devices may allow no more workgroups than this along an axis.
-const MOST_GROUPS: u32 = 65_535;
+pub(crate) const MOST_GROUPS: u32 = 65_535;
 /// A longer dispatch is folded into rows of this many. See `group_index` in `prelude.glsl`.
 const GROUPS_IN_ROW: u32 = 1024;
 
@@ -152,9 +152,10 @@ impl Stream {
         self.backlog.as_mut().expect("the stream is alive")
     }
 
-    /// Finishes early when half the commands are used. The other half is left for a section.
+    /// Finishes early when a quarter of the commands are used. The rest is left for a section, of which
+    /// the longest is an iteration over 256 coils, with about 2,600.
     pub(super) fn make_room(&mut self) -> Result<()> {
-        if !self.in_section() && self.backlog().commands.len() >= MAX_COMMANDS / 2 {
+        if !self.in_section() && self.backlog().commands.len() >= MAX_COMMANDS / 4 {
             self.finish()?;
         }
         Ok(())

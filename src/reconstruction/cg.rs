@@ -29,7 +29,7 @@ pub(super) struct ConjugateGradients {
     product: Buffer<Complex>,
     partials: Partials,
     state: Buffer<CgState>,
-    /// The state after the last submission.
+    /// The state when it was last collected.
     pub seen: CgState,
     stop: Stop,
 }
@@ -85,7 +85,8 @@ impl ConjugateGradients {
             &self.partials,
             &CgStep { image, residual, direction, product, partials, state, count },
         )?;
-        stream.moved(count, 48);
+        // It reads four images and writes two.
+        stream.moved(count, 6 * size_of::<Complex>() as u32);
         stream.groups(
             1,
             &CgDecide {

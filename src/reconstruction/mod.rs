@@ -25,6 +25,11 @@ const CG_TOLERANCE: f64 = 1e-3;
 const CG_LEAST_GAIN: f64 = 0.03;
 /// By default TV stops when an iteration changes the image by less than this share.
 const TV_TOLERANCE: f64 = 3e-4;
+/// Where each stops by default, if it has not converged.
+const CG_ITERATIONS: u32 = 30;
+const TV_ITERATIONS: u32 = 200;
+/// Iterations that are recorded together. More would mostly be recorded to be skipped.
+const LONGEST_BATCH: u32 = 16;
 
 /// How to find the image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +64,11 @@ impl Options {
     }
 
     fn max_iterations(&self) -> u32 {
-        self.max_iterations.unwrap_or(if self.method == Method::TotalVariation { 200 } else { 30 })
+        self.max_iterations.unwrap_or(if self.method == Method::TotalVariation {
+            TV_ITERATIONS
+        } else {
+            CG_ITERATIONS
+        })
     }
 
     fn tv_tolerance(&self) -> f64 {
@@ -140,6 +149,9 @@ impl Reconstruction {
             Solver::Cg(cg) | Solver::Fitted(cg, _) => &cg.image,
             Solver::Tv(tv) => &tv.image,
         };
+        if !(self.problem.image_unit as f32).is_normal() {
+            return Err(Error::NoResult("the image's scale is past that of 32-bit floats".into()));
+        }
         let mut stream = self.problem.device().stream()?;
         let image = scaled(&mut stream, image, self.problem.image_unit)?;
         stream.require_finite("the image", &image)?;
@@ -247,8 +259,8 @@ impl Job for Reconstruction {
     fn longest_batch(&self) -> u32 {
         // A solver's first iteration has an unknown cost.
         match &self.solver {
-            Solver::Cg(cg) if cg.seen.iterations > 0 => 16,
-            Solver::Tv(tv) if tv.seen.iterations > 0 => 16,
+            Solver::Cg(cg) if cg.seen.iterations > 0 => LONGEST_BATCH,
+            Solver::Tv(tv) if tv.seen.iterations > 0 => LONGEST_BATCH,
             _ => 1,
         }
     }

@@ -39,7 +39,7 @@ pub(super) struct TotalVariation {
     image_partials: Partials,
     sample_partials: Partials,
     state: Buffer<TvState>,
-    /// The state after the last submission.
+    /// The state when it was last collected.
     pub seen: TvState,
     /// The noise's standard deviation, in the host's units.
     pub noise: f64,

@@ -19,8 +19,12 @@ const MEMBRANE: f64 = 1e-3;
 const DAMPING: f64 = 1e-4;
 /// Chebyshev's iterations for each model. They carry a force across about as many nodes.
 const SWEEPS: usize = 32;
+/// What a sweep moves for a node: the system's four planes, and three moves.
+const SWEPT_BYTES: u32 = 56;
 /// One core sweeps this many nodes in the time that it takes to wake the others.
 const FEW_NODES: u32 = 2048;
+/// More slices of those would take the loops past lavapipe's limit.
+const FEW_SLICES: i32 = 32;
 /// No model moves a node by more than this many voxels, beyond which it says little.
 const LONGEST_STEP: f64 = 1.0;
 /// A level has converged when an iteration changes the metric by less than this share.
@@ -44,18 +48,17 @@ impl Elastic {
         let [x, y, z] = level.nodes.spacing();
         let each_axis =
             |weight: f64, power| [x, y, z, 1.0].map(|side| (weight / side.powi(power)) as f32);
-        let vectors = |planes| stream.device.buffer(planes * level.field.len());
-        let pairs = |planes| stream.device.buffer(planes * level.field.len());
+        let (device, nodes) = (&stream.device, level.field.len());
         Ok(Self {
             data_weight: level.metric.weight() / smoothness,
             stiffness: Stiffness {
                 membrane: each_axis(MEMBRANE, 2),
                 bending: each_axis(BENDING * level.plan.node_spacing().powi(2), 4),
             },
-            hessians: vectors(2)?,
-            earlier: vectors(1)?,
-            system: pairs(4)?,
-            moves: pairs(2)?,
+            hessians: device.buffer(2 * nodes)?,
+            earlier: device.buffer(nodes)?,
+            system: device.buffer(4 * nodes)?,
+            moves: device.buffer(2 * nodes)?,
         })
     }
 
@@ -95,13 +98,14 @@ impl Elastic {
             factors,
             longest,
         };
-        let is_small = stream.device.is_cpu() && level.nodes.voxels() <= FEW_NODES;
+        let is_small =
+            stream.device.is_cpu() && level.nodes.voxels() <= FEW_NODES && nodes[2] <= FEW_SLICES;
         if is_small {
             stream.groups(1, &relax(1, true))?;
         }
         for sweep in if is_small { SWEEPS - 1 } else { 1 }..SWEEPS {
             stream.over(level.nodes.size(), &relax(sweep, false))?;
-            stream.moved(level.nodes.voxels(), 56);
+            stream.moved(level.nodes.voxels(), SWEPT_BYTES);
         }
         Ok(())
     }

@@ -36,7 +36,7 @@ pub(super) struct Optimiser {
     level: Level,
     candidates: Buffer<Candidate>,
     partials: Buffer<f32>,
-    /// The candidates after the last submission.
+    /// The candidates when they were last collected.
     seen: Vec<Candidate>,
 }
 

@@ -35,6 +35,8 @@ use crate::{Error, Job, Result};
 const REPORT_PATCHES: u32 = 4096;
 /// A linear part that changes volumes by more than this factor has run away.
 const GREATEST_VOLUME_CHANGE: f64 = 10.0;
+/// Iterations that are recorded together. Most levels end within a few times as many.
+const LONGEST_BATCH: u32 = 8;
 
 /// A fixed image, prepared once for any number of moving ones.
 pub struct Reference {
@@ -246,7 +248,7 @@ impl Job for Registration {
 
     fn longest_batch(&self) -> u32 {
         // The next level's first iteration has an unknown cost.
-        if self.stage.is_some() { 8 } else { 1 }
+        if self.stage.is_some() { LONGEST_BATCH } else { 1 }
     }
 
     fn finished(&self) -> bool {

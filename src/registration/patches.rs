@@ -24,6 +24,8 @@ const MOST_TRIES: f64 = 4096.0;
 /// Patches come from the moving image if it has less than this share of the fixed one's volume, as
 /// most of the fixed image's would then miss it.
 const SMALLER_MOVING: f64 = 0.5;
+/// Patches for each invocation before more workgroups are used, as each one ends in a long sum.
+const PATCHES_EACH: u32 = 4;
 /// Enough workgroups for a GPU, and few enough for one to add up.
 const MOST_GROUPS: u32 = 128;
 
@@ -120,7 +122,7 @@ impl Patches {
     /// The partial results for each candidate.
     pub fn groups(&self) -> u32 {
         self.count()
-            .div_ceil(self.target.device().group_size::<SumPatches>()[0] * 4)
+            .div_ceil(self.target.device().group_size::<SumPatches>()[0] * PATCHES_EACH)
             .min(MOST_GROUPS)
     }
 

@@ -63,7 +63,7 @@ pub(super) struct Front {
     /// What only the level set needs.
     pub bits: Option<LevelSetBuffers>,
     pub state: Buffer<FrontState>,
-    /// The state after the last submission.
+    /// The state when it was last collected.
     pub seen: FrontState,
 }
 

@@ -54,6 +54,8 @@ pub struct Segmentation {
     shown: Option<Buffer<u32>>,
     /// The box outside which that mask is empty.
     shown_bounds: Bounds,
+    /// Whether `shown` may hold changes that a failed call kept from the host.
+    is_ahead: bool,
 }
 
 struct Run {
@@ -82,6 +84,7 @@ impl Segmentation {
             run: None,
             shown: None,
             shown_bounds: Bounds::default(),
+            is_ahead: false,
         })
     }
 
@@ -197,10 +200,13 @@ impl Segmentation {
             .shown
             .clone()
             .map_or_else(|| stream.zeros((width.div_ceil(32) * height * depth) as usize), Ok)?;
-        let (_, changes) =
-            results::tally(stream, front, touched.union(self.shown_bounds), Some(&shown))?;
+        // If this call fails, the record may be ahead of the host anywhere in the box.
+        self.shown_bounds = touched.union(self.shown_bounds);
+        let was_ahead = std::mem::replace(&mut self.is_ahead, self.shown.is_some());
+        let (_, changes) = results::tally(stream, front, self.shown_bounds, Some(&shown))?;
         stream.finish()?;
-        (self.shown, self.shown_bounds) = (Some(shown), touched);
+        let changes = if was_ahead { self.shown_bounds } else { changes };
+        (self.shown, self.shown_bounds, self.is_ahead) = (Some(shown), touched, false);
         Ok(changes)
     }
 }

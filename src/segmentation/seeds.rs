@@ -5,7 +5,7 @@ use super::speed::{fences, overlay};
 use super::{Request, Seed};
 use crate::Result;
 use crate::error::require;
-use crate::gpu::{Buffer, Kernel, Ptr, Stream};
+use crate::gpu::{Buffer, Kernel, MOST_GROUPS, Ptr, Stream};
 use crate::image::Image;
 use crate::shaders::segmentation::{CheckSeeds, Plant, PollSeeds};
 use crate::shaders::{Lattice, SeedBox};
@@ -61,11 +61,8 @@ impl Seeds {
             request.seeds.iter().enumerate().map(sphere).chain(mask).collect::<Result<Vec<_>>>()?;
         let groups = |boxes: &[SeedBox]| {
             let bricks = boxes.iter().map(|seed| seed.brick_count).max().unwrap_or(0);
-            [
-                bricks.div_ceil(image.device().group_size::<Plant>()[0]).min(u16::MAX.into()),
-                boxes.len() as u32,
-                1,
-            ]
+            let groups = bricks.div_ceil(image.device().group_size::<Plant>()[0]);
+            [groups.min(MOST_GROUPS), boxes.len() as u32, groups.div_ceil(MOST_GROUPS)]
         };
         let (spheres, mask) = boxes.split_at(request.seeds.len());
         Ok(Self {

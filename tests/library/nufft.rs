@@ -140,6 +140,14 @@ fn meets_the_tolerance_on_sizes_61_to_64_and_on_the_longest_axis() {
 }
 
 #[test]
+fn meets_the_tolerance_on_usual_sides_with_the_largest_radices() {
+    let (device, random) = (device(), &mut StdRng::seed_from_u64(3));
+    for size in [[256, 320, 1], [384, 480, 1], [512, 512, 1], [400, 4, 300]] {
+        check(&device, size, &scattered(random, size, 200), 1e-5);
+    }
+}
+
+#[test]
 fn takes_a_full_grid_a_single_sample_and_all_samples_at_one_point() {
     let device = device();
     let grid: Vec<_> = (0..16).map(|i| [(i % 4 - 2) as f32, (i / 4 - 2) as f32, 0.0]).collect();

@@ -26,8 +26,8 @@ function(add_case label)
     set_tests_properties(robustness/${label} PROPERTIES TIMEOUT 900 ENVIRONMENT "VOXKILN_DEVICE=llvmpipe;${case_WITH}")
 endfunction()
 
-foreach(name bounds cancel cold_start device_lost exit_with_live_handles lesser_devices memory_cap
-        out_of_memory past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs threads)
+foreach(name bounds cancel cold_start device_lost exit_with_live_handles lesser_devices memory_cap no_timestamps
+        out_of_memory past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs threads workgroups)
     add_case(${name} ${name})
 endforeach()
 add_case(growth growth 2)

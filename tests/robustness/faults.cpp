@@ -40,7 +40,8 @@ bool fails_with(voxkiln_status status, const std::function<void()> &calls) {
 
 // The same handles work afterwards, and give the same bits.
 TEST(out_of_memory) {
-    loader().fence = Loader::AFTER;  // so that transfers are submissions, as on a GPU
+    loader().fence = Loader::AFTER,
+    loader().poses_as_gpu = true;  // so that transfers are submissions, as on a GPU
     const Device device;
     Caller again;
     again.attempt = [](auto &calls) {
@@ -66,7 +67,7 @@ TEST(out_of_memory) {
 // Loss sticks, all can be destroyed, and a new device works.
 TEST(device_lost) {
     loader();
-    for (const char *name : {"rigid", "fill", "cg"}) {
+    for (const char *name : {"elastic", "fill", "nufft", "tv"}) {
         const Bits expected = scene(name)(Device(), SIZE);
         for (const int counted : {Loader::SUBMISSIONS, Loader::WAITS}) {
             fail_each(counted, VK_ERROR_DEVICE_LOST, [&] {

@@ -53,6 +53,6 @@ TEST(fuzz) {
 
 // As a GPU, with a forbidden page beside each buffer.
 TEST(fuzz_fenced) {
-    loader().fence = Loader::EITHER;
+    loader().fence = Loader::EITHER, loader().poses_as_gpu = true;
     take_steps(voxkiln::Device());
 }

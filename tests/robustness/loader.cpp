@@ -126,7 +126,7 @@ void describe_buffer(VkDevice device, VkBuffer buffer, VkMemoryRequirements *nee
 
 void describe_device(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
     REAL(vkGetPhysicalDeviceProperties)(device, properties);
-    if (loader.fence) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    if (loader.poses_as_gpu) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     if (loader.api_version) properties->apiVersion = loader.api_version;
     if (loader.shared_memory) properties->limits.maxComputeSharedMemorySize = loader.shared_memory;
     properties->limits.timestampPeriod *= loader.slowdown;

@@ -18,9 +18,9 @@ struct Loader {
     std::atomic<long> countdown{0};
     VkResult failure = VK_SUCCESS;
 
-    // The rest is read when a device is made.
-    // With a fence, the device poses as a GPU whose memory the host cannot see.
+    // With a fence, the host cannot see the device's memory, as on a GPU.
     Fence fence = NO_FENCE;
+    bool poses_as_gpu = false;
     // Multiplies the time that the device reports for its work.
     float slowdown = 1;
     // These replace what the device reports, unless they are 0.

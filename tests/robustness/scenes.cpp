@@ -71,6 +71,10 @@ Bits segmentation(const Device &device, const Size &size, const Caller &how) {
         CHECK(std::abs(static_cast<double>(job->report().voxels) / inside - 1) < 0.05);
         bits = bits_of(job->mask().voxels<uint8_t>());
     });
+    // No change is lost, from the first call or from a later one.
+    how.attempt([&] { CHECK(job->take_changes().size[0] == size[0]); });
+    how.attempt([&] { job->reset(); });
+    how.attempt([&] { job->start({click}, options); });
     how.attempt([&] { CHECK(job->take_changes().size[0] == size[0]); });
     return bits;
 }

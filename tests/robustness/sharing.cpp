@@ -1,4 +1,4 @@
-// Threads, cancelling and the cutting of kernels change no bit of a result.
+// Threads, workgroups, cancelling and the cutting of kernels change no bit of a result.
 #include <future>
 #include <iostream>
 
@@ -30,6 +30,31 @@ TEST(threads) {
     for (const auto &thread : running) thread.wait();
     const auto in_turn = play_all(0);
     for (const auto &thread : running) CHECK(thread.get() == in_turn);
+}
+
+TEST(workgroups) {
+    const auto with = [](const char *lanes) {
+        CHECK(setenv("VOXKILN_WORKGROUP", lanes, 1) == 0);
+        return Device();
+    };
+    const Device least = with("64"), most = with("1024");
+    for (const char *name : {"elastic", "fill", "cg"})
+        CHECK(scene(name)(least, SIZE) == scene(name)(most, SIZE));
+    for (const char *wrong : {"32", "96", "2048", "many"})
+        check_fails(VOXKILN_ERROR_ARGUMENT, "VOXKILN_WORKGROUP", [&] { with(wrong); });
+}
+
+// Kernels are still timed, by the host's clock, where a device's timestamps stand still.
+TEST(no_timestamps) {
+    loader().slowdown = 0;
+    DeviceOptions options;
+    options.profile = 1;
+    const Device device(options);
+    scene("elastic")(device, SIZE);
+    voxkiln_kernel_time longest;
+    uint64_t count;
+    check(voxkiln_device_take_profile(device.get(), &longest, 1, &count));
+    CHECK(longest.seconds > 0);
 }
 
 // The device seems so slow that every step takes many submissions, and each of those is cancelled.

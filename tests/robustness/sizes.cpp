@@ -41,7 +41,9 @@ TEST(growth) {
     for (const auto &[name, size] : usual) {
         const Scene &job = scene(name);
         const Size small = scaled(size, share), large = scaled(size, 10 * share);
-        job(device, small);  // makes most of the pipelines
+        // A short job would mostly time the making of its pipelines.
+        job(device, small);
+        if (share < 1) job(device, large);
         memory_usage(device);
         const double before = seconds_of([&] { job(device, small); });
         const double held = double(memory_usage(device).second);
@@ -49,7 +51,7 @@ TEST(growth) {
         const double memory = double(memory_usage(device).second) / held;
         std::cout << name << ": " << time << " times the time and " << memory << " the memory"
                   << std::endl;
-        // Caches, and pipelines for a new size, add to the time. Its square would be 100.
+        // Caches add to the time. Its square would be 100.
         CHECK(memory < 11 && time < 30);
     }
 }

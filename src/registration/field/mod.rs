@@ -70,7 +70,7 @@ pub(super) struct FieldLevel {
     /// The metric's sums over the nodes, from [`FieldLevel::measure`].
     pub partials: Partials,
     pub state: Buffer<FieldState>,
-    /// The state after the last submission.
+    /// The state when it was last collected.
     pub seen: FieldState,
     pub metric: Metric,
     pub plan: Plan,
