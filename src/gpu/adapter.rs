@@ -150,15 +150,21 @@ impl Adapter {
         let mut features = vk::PhysicalDeviceVulkan12Features::default();
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut allocation = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
         // SAFETY: as above, and the device has Vulkan 1.2, which these structs belong to.
         let has_int64 = unsafe {
             let mut chain = vk::PhysicalDeviceFeatures2::default().push_next(&mut features);
             instance.get_physical_device_features2(raw, &mut chain);
             let has_int64 = chain.features.shader_int64 == vk::TRUE;
             let chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
-            instance.get_physical_device_properties2(raw, &mut chain.push_next(&mut allocation));
+            let mut chain = chain.push_next(&mut allocation).push_next(&mut subgroups);
+            instance.get_physical_device_properties2(raw, &mut chain);
             has_int64
         };
+        // Lavapipe overruns its stack when it compiles 64-bit integers for more than 8 lanes.
+        let is_wide =
+            driver.driver_id == vk::DriverId::MESA_LLVMPIPE && subgroups.subgroup_size > 8;
+        let has_int64 = has_int64 && !is_wide;
         let limits = &properties.limits;
         needs(features.buffer_device_address == vk::TRUE, "buffer device addresses")?;
         needs(limits.max_compute_shared_memory_size >= SHARED_MEMORY, "32 KB of shared memory")?;

@@ -106,16 +106,20 @@ impl Memory {
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         });
+        let full =
+            || Error::OutOfMemory(format!("{} cannot hold {size} more bytes", adapter.info.name));
         memory.allocation = allocation.map_err(|error| match error {
-            AllocationError::OutOfMemory => {
-                Error::OutOfMemory(format!("{} cannot hold {size} more bytes", adapter.info.name))
-            }
+            AllocationError::OutOfMemory => full(),
             // The allocator reports the host's lack of memory or of address space as these.
             AllocationError::Internal(cause) | AllocationError::FailedToMap(cause) => {
                 Error::OutOfMemory(cause)
             }
             _ => Error::Internal(error.to_string()),
         })?;
+        // Lavapipe 26.2 passes a failed mmap off as memory, at the address −1.
+        if memory.allocation.mapped_ptr().is_some_and(|start| !start.cast::<u32>().is_aligned()) {
+            return Err(full());
+        }
         // SAFETY: the allocation meets the buffer's requirements, and nothing else is bound to it.
         memory.address = unsafe {
             device.bind_buffer_memory(

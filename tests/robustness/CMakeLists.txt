@@ -47,10 +47,15 @@ add_test(NAME robustness/plug_in COMMAND voxkiln-plug-in "${VOXKILN_LIBRARY}")
 get_target_property(harness_sources voxkiln-harness SOURCES)
 list(TRANSFORM harness_sources PREPEND ../)
 add_executable(voxkiln-harness-sanitized ${harness_sources})
-target_compile_options(voxkiln-harness-sanitized PRIVATE -fsanitize=address)
-target_link_options(voxkiln-harness-sanitized PRIVATE -fsanitize=address)
 target_link_libraries(voxkiln-harness-sanitized PRIVATE Voxkiln::voxkiln m)
 add_test(NAME robustness/sanitized COMMAND voxkiln-harness-sanitized)
+
+foreach(program voxkiln-plug-in voxkiln-harness-sanitized)
+    target_compile_options(${program} PRIVATE -fsanitize=address)
+    target_link_options(${program} PRIVATE -fsanitize=address)
+endforeach()
+set_tests_properties(robustness/plug_in robustness/sanitized PROPERTIES
+    ENVIRONMENT "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/driver_leaks.txt'")
 
 add_test(NAME robustness/arguments COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/arguments.py"
     "${VOXKILN_PYTHON_DIR}/voxkiln")

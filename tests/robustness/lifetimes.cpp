@@ -11,15 +11,15 @@ namespace {
 
 const Size SIZE{30, 26, 1};
 
-// Drivers fill caches in the first rounds. After those, a round may not keep even one allocation.
-void check_flat(long rounds, const std::function<void(long)> &round) {
-    const long warm = rounds / 4, smallest_allocation = 32;
+// Drivers fill caches in the first rounds. After those, a round keeps less than `bytes`.
+void check_flat(long rounds, long bytes, const std::function<void(long)> &round) {
+    const long warm = rounds / 4;
     const auto heap = [] { return static_cast<long>(mallinfo2().uordblks + mallinfo2().hblkhd); };
     for (long i = 0; i < warm; ++i) round(i);
     const long before = heap(), objects = loader().objects;
     for (long i = warm; i < warm + rounds; ++i) round(i);
     std::cout << "the heap grew by " << heap() - before << " bytes in " << rounds << " rounds\n";
-    CHECK(heap() - before < smallest_allocation * rounds && loader().objects == objects);
+    CHECK(heap() - before < bytes * rounds && loader().objects == objects);
 }
 
 }  // namespace
@@ -27,7 +27,8 @@ void check_flat(long rounds, const std::function<void(long)> &round) {
 TEST(rounds_of_jobs) {
     loader();
     const Device device;
-    check_flat(1000, [&](long round) {
+    const long smallest_allocation = 32;
+    check_flat(1000, smallest_allocation, [&](long round) {
         SCENES[size_t(round) % SCENES.size()](device, SIZE);
         CHECK(memory_usage(device).first == 0);
     });
@@ -37,7 +38,8 @@ TEST(rounds_of_devices) {
     loader();
     // This keeps the driver loaded. Mesa itself loses a few hundred bytes each time it is.
     const Device first;
-    check_flat(1000, [](long) {
+    // And lavapipe 26.2 loses 3.5 KB with each device. plug_in.c finds smaller leaks of our own.
+    check_flat(1000, 4096, [](long) {
         const float values[] = {3, 4};
         CHECK(Buffer(Device(), values, 2).magnitude(unit_grid({1, 1, 1})).voxels<float>()[0] == 5);
     });

@@ -1,12 +1,12 @@
 // Loads and unloads the library as a host does a plug-in, and uses it from threads that end later.
+// LeakSanitizer judges what is left.
 #include <dlfcn.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <voxkiln.h>
 
-enum { WARM_ROUNDS = 10, ROUNDS = 100, MOST_BYTES_A_ROUND = 32 };
+enum { ROUNDS = 100 };
 
 #define CHECK(condition) \
     if (!(condition)) exit(fprintf(stderr, "line %d: %s\n", __LINE__, #condition) != 0)
@@ -36,19 +36,11 @@ static void *use_once(void *path) {
     return NULL;
 }
 
-static long heap_after(int rounds, char *path) {
-    for (int round = 0; round < rounds; ++round) {
-        pthread_t thread;
-        CHECK(pthread_create(&thread, NULL, use_once, path) == 0 &&
-              pthread_join(thread, NULL) == 0);
-    }
-    return (long)(mallinfo2().uordblks + mallinfo2().hblkhd);
-}
-
 int main(int argc, char **argv) {
     CHECK(argc == 2);
-    const long before = heap_after(WARM_ROUNDS, argv[1]),
-               growth = heap_after(ROUNDS, argv[1]) - before;
-    printf("the heap grew by %ld bytes in %d rounds\n", growth, ROUNDS);
-    CHECK(growth < ROUNDS * MOST_BYTES_A_ROUND);
+    for (int round = 0; round < ROUNDS; ++round) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, use_once, argv[1]) == 0 &&
+              pthread_join(thread, NULL) == 0);
+    }
 }
