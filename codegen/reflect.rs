@@ -30,9 +30,13 @@ pub struct Field {
 }
 
 pub const POINTER: &str = "Ptr<'a>";
-/// The constants in `LINE_GROUP` and `TILE_GROUP`: id, axis and value.
-const SIZE_CONSTANTS: [(u32, usize, &str); 3] =
-    [(100, 0, "liked.line"), (101, 0, "liked.tile[0]"), (102, 1, "liked.tile[1]")];
+/// The constants in `LINE_GROUP`, `TILE_GROUP` and `TEAM_GROUP`: id, axis and value.
+const SIZE_CONSTANTS: [(u32, usize, &str); 4] = [
+    (100, 0, "liked.line"),
+    (101, 0, "liked.tile[0]"),
+    (102, 1, "liked.tile[1]"),
+    (103, 0, "liked.team"),
+];
 
 pub fn interface(spirv: &[u32]) -> Interface {
     let module = rspirv::dr::load_words(spirv).unwrap();

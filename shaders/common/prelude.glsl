@@ -28,9 +28,11 @@ ARRAY(Floats, float, 4);
 ARRAY(Vec2s, vec2, 8);
 ARRAY(Vec4s, vec4, 16);
 
-// Workgroups for kernels that take any size, which the device then chooses: a line, and a tile.
+// Workgroups for kernels that take any size, which the device then chooses: a line, a tile, and
+// a team that shares out work in shared memory.
 #define LINE_GROUP layout(local_size_x_id = 100) in
 #define TILE_GROUP layout(local_size_x_id = 101, local_size_y_id = 102) in
+#define TEAM_GROUP layout(local_size_x_id = 103) in
 
 // A long dispatch is folded into rows, so these can run past the count that was asked for.
 #define group_index() (gl_WorkGroupID.y * 1024 + gl_WorkGroupID.x)

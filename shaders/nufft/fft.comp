@@ -6,7 +6,7 @@
 // the interpolator's scaling and the coil maps applied on the way.
 #include "common/pairs.glsl"
 #include "nufft/dft.glsl"
-layout(local_size_x = 64) in;
+TEAM_GROUP;
 layout(constant_id = 0) const int RADIX_0 = 4;
 layout(constant_id = 1) const int RADIX_1 = 4;
 layout(constant_id = 2) const int RADIX_2 = 1;

@@ -12,14 +12,15 @@ use super::{DeviceKind, Ptr};
 pub(crate) struct Workgroups {
     pub line: u32,
     pub tile: [u32; 2],
+    pub team: u32,
 }
 
 impl Workgroups {
     /// With `lanes` invocations in a line. A tile is as wide as a GPU's warp. A CPU also pays for
-    /// the invocations past a grid's edge, so its tile is as wide as its registers, and no higher.
+    /// invocations that have nothing to do, so its tiles and teams are a quarter of the size.
     pub(super) fn new(kind: DeviceKind, lanes: u32) -> Self {
-        let width = if kind == DeviceKind::Software { 8 } else { 32 };
-        Self { line: lanes, tile: [width, lanes / 32] }
+        let share = if kind == DeviceKind::Software { 4 } else { 1 };
+        Self { line: lanes, tile: [32 / share, lanes / 32], team: lanes / 2 / share }
     }
 }
 
