@@ -60,14 +60,13 @@ impl TotalVariation {
     ) -> Result<Self> {
         let (device, voxels, count) =
             (problem.device().clone(), problem.voxels(), problem.data.len());
-        let Noise { mut variance, unit_energy, absorbed, misfit } =
+        let Noise { variance, unit_energy, absorbed, misfit } =
             Noise::estimate(stream, problem, &fitted)?;
         let share = NOISE_SHARE * options.regularisation;
-        let mut epsilon = (misfit + share * share * absorbed).sqrt();
-        if let Some(noise) = options.noise {
-            variance = (noise / problem.data_unit).powi(2);
-            epsilon = (variance * unit_energy).sqrt();
-        }
+        let epsilon = match options.noise {
+            Some(noise) => noise / problem.data_unit * unit_energy.sqrt(),
+            None => (misfit + share * share * absorbed).sqrt(),
+        };
 
         // Their ratio is a typical magnitude that empty background does not change.
         let [sum, squares] = power_sums(stream, &fit.image)?;
@@ -86,7 +85,7 @@ impl TotalVariation {
             mu: MU * squares / sum.max(f64::MIN_POSITIVE),
             state: stream.constant(&[seen])?,
             seen,
-            noise: variance.sqrt() * problem.data_unit,
+            noise: options.noise.unwrap_or(variance.sqrt() * problem.data_unit),
             epsilon,
             tolerance: options.tv_tolerance(),
         };
