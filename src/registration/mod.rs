@@ -222,17 +222,29 @@ impl Job for Registration {
             Some(stage) => stage,
             None => Stage::new(stream, self.views.each_ref(), &self.options, step, &self.estimate)?,
         };
-        let left = step.most_iterations - stage.evaluations();
-        self.stage.insert(stage).record(stream, steps.min(left))
+        let stage = &*self.stage.insert(stage);
+        match stage {
+            Stage::Field(level, _) if stage.is_over(step) => level.record_look(stream),
+            _ => stage.record(stream, steps.min(step.most_iterations - stage.evaluations())),
+        }
     }
 
     fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
         let (mut stage, step) = (self.stage.take().expect("it recorded"), self.steps[self.done]);
-        let taken = stage.collect(stream)?;
+        let was_over = stage.is_over(step);
+        // After its last iteration, a field goes on until it is untangled.
+        let (taken, has_ended) = match &mut stage {
+            Stage::Field(level, _) if was_over => {
+                let least = level.collect_look(stream)?;
+                self.estimate.least_jacobian = least.unwrap_or(self.estimate.least_jacobian);
+                (0, least.is_some())
+            }
+            Stage::Field(..) => (stage.collect(stream)?, false),
+            Stage::Linear { .. } => (stage.collect(stream)?, stage.is_over(step)),
+        };
         self.iterations += taken;
-        let is_over = !stage.running() || stage.evaluations() >= step.most_iterations;
-        stage.update(stream, &mut self.estimate, is_over)?;
-        if !is_over {
+        stage.update(&mut self.estimate);
+        if !has_ended {
             self.stage = Some(stage);
             return Ok(taken);
         }

@@ -99,26 +99,20 @@ impl Stage {
         }
     }
 
+    /// Whether no iteration is left.
+    pub fn is_over(&self, step: Step) -> bool {
+        !self.running() || self.evaluations() >= step.most_iterations
+    }
+
     /// Writes what this stage has found so far.
-    pub fn update(
-        &self,
-        stream: &mut Stream,
-        estimate: &mut Estimate,
-        is_over: bool,
-    ) -> Result<()> {
+    pub fn update(&self, estimate: &mut Estimate) {
         match self {
             Self::Linear { optimiser, reversed, keep } => {
                 let best = search::best(&optimiser.outcomes(), *keep);
                 estimate.matrices =
                     best.into_iter().map(|matrix| inverse_if(*reversed, matrix)).collect();
             }
-            Self::Field(level, _) => {
-                estimate.field = Some(level.current());
-                if is_over {
-                    estimate.least_jacobian = level.finish(stream)?;
-                }
-            }
+            Self::Field(level, _) => estimate.field = Some(level.current()),
         }
-        Ok(())
     }
 }

@@ -35,29 +35,25 @@ impl FieldLevel {
         stream.over(self.nodes.size(), &kernel)
     }
 
-    /// Untangles the field until no cell is near folding. Returns the least Jacobian determinant of
-    /// `x + u(x)` at any cell's corner. Finishes the stream.
-    pub fn finish(&self, stream: &mut Stream) -> Result<f64> {
-        for _ in 0..MOST_LOOKS {
-            let least = self.least_jacobian(stream)?;
-            if least >= LEAST_JACOBIAN {
-                return Ok(least);
-            }
-            for _ in 0..UNTANGLING_ROUNDS {
-                self.untangle(stream, &self.field, &self.field, 0.0)?;
-            }
+    /// Records one look at the finished level's field, after untangling it if the last look asked.
+    pub fn record_look(&self, stream: &mut Stream) -> Result<()> {
+        for _ in 0..if self.looks > 0 { UNTANGLING_ROUNDS } else { 0 } {
+            self.untangle(stream, &self.field, &self.field, 0.0)?;
         }
-        self.least_jacobian(stream)
-    }
-
-    fn least_jacobian(&self, stream: &mut Stream) -> Result<f64> {
         self.measure_cells(stream, &self.field)?;
         let count = self.nodes.size().iter().map(|&side| (side - 1).max(1)).product();
         stream.reduce(
             &self.partials,
             &LeastJacobian { means: self.moments.ptr(), partials: self.partials.ptr(), count },
-        )?;
-        Ok(-stream.total(&self.partials)?[3])
+        )
+    }
+
+    /// Finishes the stream. Unless the field needs another look, returns the least Jacobian
+    /// determinant of `x + u(x)` at any cell's corner.
+    pub fn collect_look(&mut self, stream: &mut Stream) -> Result<Option<f64>> {
+        let least = -stream.total(&self.partials)?[3];
+        self.looks += 1;
+        Ok((least >= LEAST_JACOBIAN || self.looks > MOST_LOOKS).then_some(least))
     }
 
     fn measure_cells(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {

@@ -84,6 +84,8 @@ pub(super) struct FieldLevel {
     moments: Vectors,
     /// Of the window around each node.
     weights: Vectors,
+    /// Taken by the guard since the last iteration.
+    looks: u32,
     information: Option<(Patches, Buffer<Candidate>)>,
 }
 
@@ -149,6 +151,7 @@ impl FieldLevel {
             moving,
             cell_size,
             moments: device.buffer(planes * cells.iter().product::<u32>() as usize)?,
+            looks: 0,
             information: None,
         };
         match setting.coarser {
