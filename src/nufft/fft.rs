@@ -9,7 +9,7 @@ use crate::gpu::{Buffer, Ptr, Stream};
 use crate::shaders::nufft::Fft as Kernel;
 
 /// What `dft.glsl` transforms in registers.
-const RADICES: [u32; 17] = [2, 3, 4, 5, 6, 8, 9, 10, 12, 15, 16, 18, 20, 24, 25, 30, 32];
+const RADICES: [u32; 15] = [2, 3, 4, 5, 6, 8, 9, 10, 12, 15, 16, 18, 20, 24, 25];
 /// The complex values that fit in shared memory, and so the longest line.
 const SHARED_CELLS: u32 = 4096;
 /// The shortest line: one brick's samples must not come from both sides of the grid's edge.
@@ -65,7 +65,7 @@ pub(super) struct Fft {
 #[derive(Clone)]
 struct Axis {
     radices: [u32; 3],
-    roots: [[Complex; 32]; 3],
+    roots: [[Complex; 25]; 3],
     twiddles: Buffer<Complex>,
 }
 
