@@ -10,6 +10,9 @@ use crate::gpu::{Buffer, Ptr, Stream};
 use crate::image::signed;
 use crate::shaders::nufft::{PlaceOctant, RealPart, ShiftSamples};
 
+/// Of making the embedding's own pipelines, like [`fft_cost`]: a tenth of a second on lavapipe.
+const COST_OF_PIPELINES: f64 = 1e8;
+
 pub(super) struct Toeplitz {
     fft: Fft,
     /// The spectrum of the point-spread function, which is real.
@@ -26,7 +29,9 @@ impl Nufft {
         };
         let gridding = shape.cost(self.samples() as u32);
         // Half the octants, each with half of a forward and an adjoint transform, and one FFT.
-        let set_up = f64::from(1 << shape.dimensions()) / 4.0 * gridding + fft_cost(grid);
+        let set_up = f64::from(1 << shape.dimensions()) / 4.0 * gridding
+            + fft_cost(grid)
+            + COST_OF_PIPELINES;
         let channels = uses.map_or(f64::INFINITY, |uses| f64::from(uses) * self.coils() as f64);
         let fits = self.device.holds(8 * grid.map(u64::from).iter().product::<u64>());
         if fits && fft_cost(grid) + set_up / channels < gridding {
