@@ -101,7 +101,9 @@ def assert_a_full_disk_harms_nothing(command, words):
     command(*words)
     outputs = set(Path().iterdir()) - inputs
     size = max(path.stat().st_size for path in outputs)
-    for limit in size - 1, size * 3 // 4, size // 3, 0:
+    # These formats hold fresh identifiers, so the next file may be a few bytes shorter.
+    missing = 64 if any(path.suffix in (".dcm", ".mnc") for path in outputs) else 1
+    for limit in size - missing, size * 3 // 4, size // 3, 0:
         for path in outputs:
             if limit > size // 2:
                 path.write_text("an earlier result")
