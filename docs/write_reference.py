@@ -94,7 +94,7 @@ class Reference:
     def type_of(self, constant: Item) -> str:
         for item in self.items:
             prefix = PREFIXES.get(item.name, item.name.removeprefix("voxkiln_").upper() + "_")
-            is_integer = item.code == f"typedef int32_t {item.name};"
+            is_integer = re.fullmatch(r"typedef int(32|64)_t \w+;", item.code)
             if is_integer and re.match(f"VOXKILN_({prefix})", constant.name):
                 return item.name
         sys.exit(f"voxkiln.h: {constant.name} has no type; add its prefix to PREFIXES")

@@ -69,6 +69,10 @@ typedef struct voxkiln_device_info {
   voxkiln_device_kind kind;
 } voxkiln_device_info;
 
+// How kernels share out their work. Either shape runs on any device, and results differ only by
+// rounding. A fill ends with the same mask, after another number of steps.
+typedef int64_t voxkiln_kernel_shapes;
+
 // How to make a device.
 typedef struct voxkiln_device_options {
   // Set by the initialiser.
@@ -81,6 +85,8 @@ typedef struct voxkiln_device_options {
   // Not zero to run under the Khronos validation layer, and to fail on any message of it. The
   // variable `VOXKILN_VALIDATE=1` does the same.
   int32_t validate;
+  // Lets a machine without a GPU test the kernels that a GPU runs.
+  voxkiln_kernel_shapes kernel_shapes;
 } voxkiln_device_options;
 
 // The time that a device spent in one kernel.
@@ -337,6 +343,15 @@ typedef struct voxkiln_residual {
 
 // A driver that runs on the CPU, such as lavapipe.
 #define VOXKILN_DEVICE_SOFTWARE 3
+
+// Those that the variable `VOXKILN_KERNEL_SHAPES` names (`gpu` or `cpu`), or else the quicker.
+#define VOXKILN_KERNEL_SHAPES_DEFAULT 0
+
+// Many small invocations. This is the default on every device but lavapipe.
+#define VOXKILN_KERNEL_SHAPES_GPU 1
+
+// Few large invocations, for lavapipe.
+#define VOXKILN_KERNEL_SHAPES_CPU 2
 
 // `uint8_t`.
 #define VOXKILN_UINT8 1

@@ -274,7 +274,11 @@ pub(super) fn fixed_text<const N: usize>(text: &str) -> [c_char; N] {
 }
 
 /// The value that an enum's number stands for.
-pub(super) fn choice<T: Copy>(name: &str, number: i32, choices: &[(i32, T)]) -> Result<T> {
+pub(super) fn choice<N, T>(name: &str, number: N, choices: &[(N, T)]) -> Result<T>
+where
+    N: PartialEq + std::fmt::Display,
+    T: Copy,
+{
     let found = choices.iter().find(|choice| choice.0 == number).map(|choice| choice.1);
     found.ok_or_else(|| Error::Argument(format!("{name}: {number} is not a known value")))
 }

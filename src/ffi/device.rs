@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 use libc::c_char;
 
 use super::arguments::{
-    Options, fixed_text, init_options, optional_text, put, put_handle, put_list, put_struct,
-    read_options, required,
+    Options, choice, fixed_text, init_options, optional_text, put, put_handle, put_list,
+    put_struct, read_options, required,
 };
 use super::status::{boundary, destroy, voxkiln_status};
 use crate::Error;
-use crate::gpu::{Device, DeviceInfo, DeviceKind, DeviceOptions, list_devices};
+use crate::gpu::{Device, DeviceInfo, DeviceKind, DeviceOptions, KernelShapes, list_devices};
 
 /// A Vulkan device. Threads may share it. Whatever is made from it keeps it alive, so handles can
 /// be destroyed in any order.
@@ -55,6 +55,16 @@ impl From<&DeviceInfo> for voxkiln_device_info {
     }
 }
 
+/// How kernels share out their work. Either shape runs on any device, and results differ only by
+/// rounding. A fill ends with the same mask, after another number of steps.
+pub type voxkiln_kernel_shapes = i64;
+/// Those that the variable `VOXKILN_KERNEL_SHAPES` names (`gpu` or `cpu`), or else the quicker.
+pub const VOXKILN_KERNEL_SHAPES_DEFAULT: voxkiln_kernel_shapes = 0;
+/// Many small invocations. This is the default on every device but lavapipe.
+pub const VOXKILN_KERNEL_SHAPES_GPU: voxkiln_kernel_shapes = 1;
+/// Few large invocations, for lavapipe.
+pub const VOXKILN_KERNEL_SHAPES_CPU: voxkiln_kernel_shapes = 2;
+
 /// How to make a device.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -69,11 +79,16 @@ pub struct voxkiln_device_options {
     /// Not zero to run under the Khronos validation layer, and to fail on any message of it. The
     /// variable `VOXKILN_VALIDATE=1` does the same.
     pub validate: i32,
+    /// Lets a machine without a GPU test the kernels that a GPU runs.
+    pub kernel_shapes: voxkiln_kernel_shapes,
 }
 
 impl Options for voxkiln_device_options {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, kernel_shapes);
+
     fn defaults() -> Self {
-        Self { struct_size: 0, selector: std::ptr::null(), profile: 0, validate: 0 }
+        let kernel_shapes = VOXKILN_KERNEL_SHAPES_DEFAULT;
+        Self { struct_size: 0, selector: std::ptr::null(), profile: 0, validate: 0, kernel_shapes }
     }
 }
 
@@ -134,10 +149,16 @@ pub unsafe extern "C" fn voxkiln_device_create(
         let options = unsafe { read_options(options) }?;
         // SAFETY: and so is their text.
         let selector = unsafe { optional_text(options.selector) };
+        let shapes = [
+            (VOXKILN_KERNEL_SHAPES_DEFAULT, None),
+            (VOXKILN_KERNEL_SHAPES_GPU, Some(KernelShapes::Gpu)),
+            (VOXKILN_KERNEL_SHAPES_CPU, Some(KernelShapes::Cpu)),
+        ];
         let options = DeviceOptions {
             selector,
             profile: options.profile != 0,
             validate: options.validate != 0,
+            kernel_shapes: choice("kernel_shapes", options.kernel_shapes, &shapes)?,
             baseline: false,
         };
         put_handle(device, "device", || Device::new(&options).map(voxkiln_device))

@@ -2,8 +2,8 @@
 
 use ash::vk;
 
-use super::Workgroups;
 use super::instance::{INSTALL_DRIVER, Instance};
+use super::{DeviceOptions, KernelShapes, Workgroups};
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -58,6 +58,7 @@ pub(super) struct Adapter {
     pub has_int64: bool,
     /// Whether the host may reach the device's buffers directly, where their memory allows it.
     pub shares_memory: bool,
+    pub shapes: KernelShapes,
     pub workgroups: Workgroups,
     most_lanes: u32,
     /// Nanoseconds in a timestamp's tick.
@@ -66,10 +67,11 @@ pub(super) struct Adapter {
 }
 
 impl Adapter {
-    /// The device with the index or the part of a name in `selector`, or in `VOXKILN_DEVICE`, or
-    /// else the best one.
-    pub fn choose(instance: &Instance, selector: Option<&str>) -> Result<Self> {
+    /// The device with the index or the part of a name in the selector, or in `VOXKILN_DEVICE`,
+    /// or else the best one.
+    pub fn choose(instance: &Instance, options: &DeviceOptions) -> Result<Self> {
         let variable = std::env::var("VOXKILN_DEVICE").unwrap_or_default();
+        let selector = options.selector.as_deref();
         let selector = selector.filter(|selector| !selector.is_empty()).unwrap_or(&variable);
         let mut adapters = Self::usable(instance)?;
         let named =
@@ -84,7 +86,7 @@ impl Adapter {
             let names = names.collect::<Vec<_>>().join("; ");
             Error::NoDevice(format!("no device matches \"{selector}\"; the devices are {names}"))
         });
-        chosen?.tuned()
+        chosen?.shaped(options.kernel_shapes)
     }
 
     /// The time from one timestamp to a later one.
@@ -93,16 +95,20 @@ impl Adapter {
         ticks as f64 * self.timestamp_period * 1e-9
     }
 
-    /// With the workgroup size in `VOXKILN_WORKGROUP`, which lets a benchmark sweep it.
-    fn tuned(mut self) -> Result<Self> {
+    /// With the shapes that were asked for, and the workgroup size in `VOXKILN_WORKGROUP`, which
+    /// lets a benchmark sweep it.
+    fn shaped(mut self, shapes: Option<KernelShapes>) -> Result<Self> {
+        self.shapes = shapes.or(KernelShapes::from_environment()?).unwrap_or(self.shapes);
+        let mut lanes = LANES;
         if let Ok(text) = std::env::var("VOXKILN_WORKGROUP") {
-            let (lanes, most): (u32, _) = (text.parse().unwrap_or(0), self.most_lanes);
+            let most = self.most_lanes;
+            lanes = text.parse().unwrap_or(0);
             require!(
                 lanes.is_power_of_two() && (FEWEST_LANES..=most).contains(&lanes),
                 "VOXKILN_WORKGROUP: \"{text}\" is not a power of two from {FEWEST_LANES} to {most}"
             );
-            self.workgroups = Workgroups::new(self.info.kind, lanes);
         }
+        self.workgroups = Workgroups::new(self.shapes, lanes);
         Ok(self)
     }
 
@@ -180,6 +186,10 @@ impl Adapter {
             vk::PhysicalDeviceType::CPU => DeviceKind::Software,
             _ => DeviceKind::Other,
         };
+        // The CPU's shapes are lavapipe's. SwiftShader never finishes compiling them.
+        let is_lavapipe =
+            kind == DeviceKind::Software && driver.driver_id == vk::DriverId::MESA_LLVMPIPE;
+        let shapes = if is_lavapipe { KernelShapes::Cpu } else { KernelShapes::Gpu };
         let driver = [driver.driver_name_as_c_str(), driver.driver_info_as_c_str()];
         let driver = driver.map(|text| text.unwrap_or_default().to_string_lossy()).join(" ");
         let heaps = memory.memory_heaps_as_slice().iter();
@@ -191,7 +201,8 @@ impl Adapter {
             queue_family: family as u32,
             has_int64,
             shares_memory: kind != DeviceKind::Discrete,
-            workgroups: Workgroups::new(kind, LANES),
+            shapes,
+            workgroups: Workgroups::new(shapes, LANES),
             most_lanes: limits.max_compute_work_group_size[0]
                 .min(limits.max_compute_work_group_invocations),
             largest_buffer: allocation.max_memory_allocation_size.min(LARGEST_OFFSET),

@@ -27,6 +27,10 @@ pub(super) struct Backlog {
     pub held: Vec<Arc<Memory>>,
     /// The first command that has not run to its end, and how many of its parts have.
     next: (usize, u32),
+    /// How many commands have been forecast, and their seconds.
+    forecast: (usize, f64),
+    /// The device's time in the submissions so far.
+    pub spent: f64,
     /// One uniform block for each command, `MAX_BLOCK` apart, which suits any device's alignment.
     blocks: Memory,
     /// One set of group counts for each command.
@@ -43,6 +47,8 @@ impl Backlog {
             commands: Vec::new(),
             held: Vec::new(),
             next: (0, 0),
+            forecast: (0, 0.0),
+            spent: 0.0,
             recorder: Recorder::new(shared, &blocks)?,
             blocks,
             group_counts: memory(MAX_COMMANDS * GROUP_COUNTS, MemoryLocation::CpuToGpu)?,
@@ -69,6 +75,14 @@ impl Backlog {
         (self.group_counts.raw, offset as u64)
     }
 
+    /// How long all the commands will take, if none is skipped.
+    pub fn forecast(&mut self, shared: &Shared) -> f64 {
+        let (count, seconds) = self.forecast;
+        let more = shared.pace.forecast(&self.commands[count..]);
+        self.forecast = (self.commands.len(), seconds + more);
+        self.forecast.1
+    }
+
     /// Whether one submission would run all that is left.
     pub fn is_short(&self, shared: &Shared) -> bool {
         let last = self.commands.last().map(|last| (self.commands.len() - 1, last.parts()));
@@ -90,15 +104,16 @@ impl Backlog {
         let is_timed = batch.needs_timing || shared.profile.is_on();
         // SAFETY: `held` keeps the commands' buffers, and only the first piece can be a cut one,
         // whose gate was just seen to be open.
-        let Timing { wait, mut seconds } =
+        let Timing { wait, busy, mut seconds } =
             unsafe { self.recorder.run(shared, &self.commands, &batch.pieces, is_timed) }?;
         shared.profile.add_submission(wait);
-        let (wait, pieces) = (wait.as_secs_f64(), batch.pieces.len());
+        // Some devices have no timestamps that work.
+        let (total, pieces) = (busy.unwrap_or(wait.as_secs_f64()), batch.pieces.len());
+        self.spent += total;
         if !is_timed {
-            shared.pace.doubt(batch.pieces.iter().map(|piece| &self.commands[piece.0]), wait);
-        } else if seconds.iter().all(|&seconds| seconds == 0.0) {
-            // The device has no timestamps that work.
-            seconds = vec![wait / pieces as f64; pieces];
+            shared.pace.doubt(batch.pieces.iter().map(|piece| &self.commands[piece.0]), total);
+        } else if busy.is_none() {
+            seconds = vec![total / pieces as f64; pieces];
         }
         for ((index, parts), seconds) in batch.pieces.into_iter().zip(seconds) {
             let (is_skipped, command) = (self.is_skipped(index), &self.commands[index]);
@@ -119,7 +134,7 @@ impl Backlog {
     pub fn discard(&mut self) {
         self.commands.clear();
         self.held.clear();
-        self.next = (0, 0);
+        (self.next, self.forecast) = ((0, 0), (0, 0.0));
     }
 
     fn plan(&self, shared: &Shared) -> Batch {

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ash::{khr::portability_subset, vk};
 use parking_lot::Mutex;
 
-use super::adapter::{Adapter, DeviceInfo, DeviceKind};
+use super::KernelShapes;
+use super::adapter::{Adapter, DeviceInfo};
 use super::backlog::Backlog;
+use super::capacity::Capacities;
 use super::instance::{Instance, offers};
 use super::memory::{Heap, MemoryUsage};
 use super::pace::Pace;
@@ -25,6 +27,8 @@ pub struct DeviceOptions {
     pub profile: bool,
     /// Run under the Khronos validation layer, and fail on its first message.
     pub validate: bool,
+    /// `None` takes `VOXKILN_KERNEL_SHAPES`, or else the shapes that suit the device.
+    pub kernel_shapes: Option<KernelShapes>,
     /// Use no optional feature, so that tests run the shaders that lesser devices do.
     pub baseline: bool,
 }
@@ -38,6 +42,7 @@ pub(super) struct Shared {
     pub idle: Mutex<Vec<Backlog>>,
     pub pipelines: Pipelines,
     pub pace: Pace,
+    pub capacities: Capacities,
     pub profile: Profile,
     pub heap: Arc<Heap>,
     pub core: Arc<Core>,
@@ -47,7 +52,7 @@ impl Device {
     /// Opens a device.
     pub fn new(options: &DeviceOptions) -> Result<Self> {
         let instance = Instance::new(options.validate)?;
-        let mut adapter = Adapter::choose(&instance, options.selector.as_deref())?;
+        let mut adapter = Adapter::choose(&instance, options)?;
         adapter.has_int64 &= !options.baseline;
         adapter.shares_memory &= !options.baseline;
         let DeviceInfo { name, driver, kind, .. } = &adapter.info;
@@ -59,7 +64,8 @@ impl Device {
         let (pace, profile) = (Pace::new(*kind), Profile::new(options.profile));
         let core = Arc::new(Core::new(instance, adapter)?);
         let (pipelines, heap) = (Pipelines::new(&core)?, Heap::new(&core)?);
-        Ok(Self(Arc::new(Shared { idle: Mutex::default(), pipelines, pace, profile, heap, core })))
+        let (idle, capacities) = Default::default();
+        Ok(Self(Arc::new(Shared { idle, pipelines, pace, capacities, profile, heap, core })))
     }
 
     /// Which device this is.
@@ -67,9 +73,9 @@ impl Device {
         &self.0.core.adapter.info
     }
 
-    /// Whether the shaders run on the host's few cores.
-    pub(crate) fn is_cpu(&self) -> bool {
-        self.info().kind == DeviceKind::Software
+    /// Whether kernels have [`KernelShapes::Cpu`].
+    pub(crate) fn has_cpu_shapes(&self) -> bool {
+        self.0.core.adapter.shapes == KernelShapes::Cpu
     }
 
     /// The bytes in this device's buffers. The peak starts again from the present with each call.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::memory::Memory;
-use super::{DeviceKind, Ptr};
+use super::{KernelShapes, Ptr};
 
 /// The workgroups that a device likes, for kernels that take any size.
 #[derive(Clone, Copy)]
@@ -16,11 +16,14 @@ pub(crate) struct Workgroups {
 }
 
 impl Workgroups {
-    /// With `lanes` invocations in a line. A tile is as wide as a GPU's warp. A CPU also pays for
-    /// invocations that have nothing to do, so its tiles and teams are a quarter of the size.
-    pub(super) fn new(kind: DeviceKind, lanes: u32) -> Self {
-        let share = if kind == DeviceKind::Software { 4 } else { 1 };
-        Self { line: lanes, tile: [32 / share, lanes / 32], team: lanes / 2 / share }
+    /// With `lanes` invocations in a line. A GPU's tile is as wide as a warp, and its team has to
+    /// fill the device while shared memory limits the number of teams. A CPU also pays for
+    /// invocations that have nothing to do, so its tiles and teams are smaller.
+    pub(super) fn new(shapes: KernelShapes, lanes: u32) -> Self {
+        match shapes {
+            KernelShapes::Gpu => Self { line: lanes, tile: [32, lanes / 32], team: lanes.max(128) },
+            KernelShapes::Cpu => Self { line: lanes, tile: [8, lanes / 32], team: lanes / 8 },
+        }
     }
 }
 

@@ -78,6 +78,13 @@ impl Pace {
         batch
     }
 
+    /// How long some commands will take, which is for ever if one has not been timed.
+    pub fn forecast(&self, commands: &[Command]) -> f64 {
+        let known = self.seconds.lock();
+        let cost = |key| known.get(&key).copied().unwrap_or(f64::INFINITY);
+        commands.iter().filter_map(key).map(cost).sum()
+    }
+
     /// Hears that commands which seemed too quick to time took this long. Their data may have grown.
     pub fn doubt<'a>(&self, commands: impl Iterator<Item = &'a Command>, seconds: f64) {
         if seconds > SUBMISSION_SECONDS {

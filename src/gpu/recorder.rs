@@ -16,6 +16,8 @@ use crate::Result;
 pub(super) struct Timing {
     /// On the host, which includes any work of other threads before it.
     pub wait: Duration,
+    /// On the device, if its timestamps work.
+    pub busy: Option<f64>,
     /// On the device, for each piece. It is empty if they were not timed.
     pub seconds: Vec<f64>,
 }
@@ -78,8 +80,10 @@ impl Recorder {
         is_timed: bool,
     ) -> Result<Timing> {
         let Core { raw: device, adapter, .. } = &*self.core;
-        let is_timed = is_timed && adapter.timestamp_bits > 0;
-        let mut stamps = vec![0u64; if is_timed { pieces.len() + 1 } else { 0 }];
+        let has_clock = adapter.timestamp_bits > 0;
+        // One stamp comes first, and one after each piece or else after the last.
+        let spans = if is_timed { pieces.len() } else { 1 };
+        let mut stamps = vec![0u64; spans + 1];
         let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, shared.pipelines.layout);
         // SAFETY: the last run was waited for, so the pool's one buffer is not pending. The query
@@ -88,31 +92,34 @@ impl Recorder {
             device.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())?;
             let info = vk::CommandBufferBeginInfo::default().flags(once);
             device.begin_command_buffer(self.raw, &info)?;
-            if is_timed {
+            if has_clock {
                 device.cmd_reset_query_pool(self.raw, self.timestamps, 0, stamps.len() as u32);
             }
-            self.barrier(is_timed.then_some(0));
-            for ((index, parts), stamp) in pieces.iter().zip(1..) {
+            self.barrier(has_clock.then_some(0));
+            for (done, (index, parts)) in (1..).zip(pieces) {
                 commands[*index].write(device, self.raw, parts.clone(), || {
                     let (sets, block) = ([self.set], [(index * MAX_BLOCK) as u32]);
                     device.cmd_bind_descriptor_sets(self.raw, compute, layout, 0, &sets, &block);
                 });
-                self.barrier(is_timed.then_some(stamp));
+                let is_stamped = has_clock && (is_timed || done == pieces.len());
+                self.barrier(is_stamped.then_some(done.min(spans) as u32));
             }
             device.end_command_buffer(self.raw)?;
 
             let start = Instant::now();
             self.core.execute(self.raw, self.fence)?;
             let wait = start.elapsed();
-            if is_timed {
+            if has_clock {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                 let read = device.get_query_pool_results(self.timestamps, 0, &mut stamps, flags);
                 self.core.watch(read)?;
             }
             wait
         };
-        let seconds = stamps.windows(2).map(|span| adapter.seconds_between(span[0], span[1]));
-        Ok(Timing { wait, seconds: seconds.collect() })
+        let between = |span: &[u64]| adapter.seconds_between(span[0], span[1]);
+        let seconds: Vec<_> = stamps.windows(2).filter(|_| has_clock).map(between).collect();
+        let busy = Some(seconds.iter().sum()).filter(|&busy| busy > 0.0);
+        Ok(Timing { wait, busy, seconds: if is_timed { seconds } else { Vec::new() } })
     }
 
     /// Nearly every kernel reads what the last one wrote, so one full barrier follows each.

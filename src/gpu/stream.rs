@@ -2,7 +2,7 @@
 
 use super::backlog::{Backlog, MAX_COMMANDS};
 use super::command::{Action, Groups};
-use super::{Device, Kernel, Ptr};
+use super::{Device, Kernel, Ptr, SUBMISSION_SECONDS};
 use crate::Result;
 use crate::shaders::gpu::Gate;
 
@@ -10,6 +10,10 @@ use crate::shaders::gpu::Gate;
 pub(crate) const MOST_GROUPS: u32 = 65_535;
 /// A longer dispatch is folded into rows of this many. See `group_index` in `prelude.glsl`.
 const GROUPS_IN_ROW: u32 = 1024;
+
+/// A stream finishes early with this many commands. The rest of the room is left for a section, of
+/// which the longest is an iteration over 256 coils, with about 2,600.
+const FULL: usize = MAX_COMMANDS / 4;
 
 /// A sequence of kernels and transfers, each of which sees the effects of those before it.
 ///
@@ -115,16 +119,20 @@ impl Stream {
         recorded
     }
 
-    /// Records `step` this many times, for the device to skip once `running` is zero. It is not
-    /// zero yet, so the first needs no section.
+    /// Records `step` up to this many times, for the device to skip while `running` is zero. It
+    /// stops once the stream is full, but not before the first, and returns how many it recorded.
     pub(crate) fn repeat(
         &mut self,
         times: u32,
         running: Ptr,
         mut step: impl FnMut(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        (0..times)
-            .try_for_each(|time| if time == 0 { step(self) } else { self.when(running, &mut step) })
+    ) -> Result<u32> {
+        let mut recorded = 0;
+        while recorded < times && (recorded == 0 || !self.is_full()) {
+            self.when(running, &mut step)?;
+            recorded += 1;
+        }
+        Ok(recorded)
     }
 
     /// Runs everything recorded so far, and waits for it.
@@ -142,6 +150,18 @@ impl Stream {
         self.backlog().submit(&device.0)
     }
 
+    /// Whether what was recorded fills a submission, or may: a kernel's cost is not known before it
+    /// has run. More steps would then save no round trip.
+    pub(crate) fn is_full(&mut self) -> bool {
+        let (device, backlog) = (self.device.clone(), self.backlog());
+        backlog.commands.len() >= FULL || backlog.forecast(&device.0) >= SUBMISSION_SECONDS
+    }
+
+    /// The time that the device has spent on this stream.
+    pub(crate) fn seconds(&mut self) -> f64 {
+        self.backlog().spent
+    }
+
     /// Whether one more submission would finish the stream.
     pub(crate) fn is_short(&mut self) -> bool {
         let device = self.device.clone();
@@ -152,10 +172,8 @@ impl Stream {
         self.backlog.as_mut().expect("the stream is alive")
     }
 
-    /// Finishes early when a quarter of the commands are used. The rest is left for a section, of which
-    /// the longest is an iteration over 256 coils, with about 2,600.
     pub(super) fn make_room(&mut self) -> Result<()> {
-        if !self.in_section() && self.backlog().commands.len() >= MAX_COMMANDS / 4 {
+        if !self.in_section() && self.backlog().commands.len() >= FULL {
             self.finish()?;
         }
         Ok(())
@@ -182,6 +200,7 @@ impl Drop for Stream {
     fn drop(&mut self) {
         if let Some(mut backlog) = self.backlog.take() {
             backlog.discard();
+            backlog.spent = 0.0;
             self.device.0.idle.lock().push(backlog);
         }
     }

@@ -75,11 +75,18 @@ impl Stream {
     /// A new buffer that will hold `data`: at most 64 KB, in whole 32-bit words.
     pub(crate) fn constant<T: Pod>(&mut self, data: &[T]) -> Result<Buffer<T>> {
         let buffer = self.device.buffer(data.len())?;
+        self.update(&buffer, data)?;
+        Ok(buffer)
+    }
+
+    /// Replaces all of `buffer` with `data`: at most 64 KB, in whole 32-bit words.
+    pub(crate) fn update<T: Pod>(&mut self, buffer: &Buffer<T>, data: &[T]) -> Result<()> {
+        assert_eq!(buffer.len(), data.len());
         let data = cast_slice(data).to_vec();
         assert!((1..=INLINE_BYTES).contains(&data.len()) && data.len().is_multiple_of(4));
-        let action = Action::Update { buffer: self.hold(&buffer)?, data };
+        let action = Action::Update { buffer: self.hold(buffer)?, data };
         self.backlog().push("gpu/upload", action, 0);
-        Ok(buffer)
+        Ok(())
     }
 
     /// Finishes, and returns the one element of `buffer`.
@@ -93,6 +100,23 @@ impl Stream {
         let mut data = Vec::with_capacity(buffer.len());
         self.read_rows(buffer, 1, |_, staged| data.extend_from_slice(staged))?;
         Ok(data)
+    }
+
+    /// Finishes, and returns the contents of two buffers of under 1 MiB, in one round trip.
+    pub(crate) fn download_both<T: Pod, U: Pod>(
+        &mut self,
+        first: &Buffer<T>,
+        second: &Buffer<U>,
+    ) -> Result<(Vec<T>, Vec<U>)> {
+        if first.memory.shared().is_some() || second.memory.shared().is_some() {
+            return Ok((self.download(first)?, self.download(second)?));
+        }
+        let (staging, middle) = (self.backlog().staging.raw, STAGING / 2);
+        let from = (self.hold(second)?, 0);
+        self.transfer("gpu/download", from, (staging, middle as u64), second.bytes());
+        let first = self.download(first)?;
+        let staged = &self.backlog().staging.mapped()[middle..][..second.bytes() as usize];
+        Ok((first, cast_slice(staged).to_vec()))
     }
 
     /// Fills `buffer`, as rows of `width` elements, from `source`, which is asked for one range of

@@ -61,7 +61,7 @@ impl Gridder {
     ) -> Result<Self> {
         let (device, slots) = (stream.device.clone(), slot_count(&shape, samples.count()));
         let visits = most_visits(&shape, samples.count());
-        let shortest = if device.is_cpu() { SHORTEST_PART_ON_CPU } else { SHORTEST_PART };
+        let shortest = if device.has_cpu_shapes() { SHORTEST_PART_ON_CPU } else { SHORTEST_PART };
         let crowding = Crowding { bricks: 0, slots: 0 };
         let counters = stream.constant(&[crowding])?;
         let mut this = Self {
@@ -151,7 +151,7 @@ impl Gridder {
     pub fn spread(&self, stream: &mut Stream, workspace: &Workspace, from: Values) -> Result<()> {
         let (shape, shared) = (&self.shape, self.shared(from.channels));
         let channel_groups = from.channels / shared;
-        let at_once = if stream.device.is_cpu() { AT_ONCE_ON_CPU } else { AT_ONCE };
+        let at_once = if stream.device.has_cpu_shapes() { AT_ONCE_ON_CPU } else { AT_ONCE };
         let spread = |target, slots| Spread {
             dimensions: shape.dimensions(),
             taps: shape.taps,

@@ -63,7 +63,9 @@ impl ConjugateGradients {
         iterations: u32,
     ) -> Result<()> {
         let running = self.state.member(offset_of!(CgState, running));
-        stream.repeat(iterations, running, |stream| self.record_iteration(stream, problem))
+        stream
+            .repeat(iterations, running, |stream| self.record_iteration(stream, problem))
+            .map(drop)
     }
 
     /// Finishes the stream, and returns the iterations that it took.

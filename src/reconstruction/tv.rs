@@ -107,7 +107,8 @@ impl TotalVariation {
             self.update_image(stream, problem)?;
             problem.operator.record_forward(stream, &self.image, &self.fitted)?;
             self.update_residual(stream, problem)
-        })
+        })?;
+        Ok(())
     }
 
     /// Finishes the stream, and returns the iterations that it took.

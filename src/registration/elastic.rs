@@ -6,7 +6,7 @@
 
 use super::field::{Descent, FieldLevel, Vectors};
 use crate::Result;
-use crate::gpu::{Buffer, Stream};
+use crate::gpu::{Buffer, DeviceKind, Stream};
 use crate::shaders::Stiffness;
 use crate::shaders::registration::{Extrapolate, Linearise, Relax};
 
@@ -98,8 +98,10 @@ impl Elastic {
             factors,
             longest,
         };
-        let is_small =
-            stream.device.is_cpu() && level.nodes.voxels() <= FEW_NODES && nodes[2] <= FEW_SLICES;
+        // Only a software device's buffers are coherent within a dispatch.
+        let device = &stream.device;
+        let is_cpu = device.has_cpu_shapes() && device.info().kind == DeviceKind::Software;
+        let is_small = is_cpu && level.nodes.voxels() <= FEW_NODES && nodes[2] <= FEW_SLICES;
         if is_small {
             stream.groups(1, &relax(1, true))?;
         }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from . import _calls
 from ._library import c
@@ -58,12 +58,19 @@ class Device(_calls.Handle):
     """An open device, which threads may share.
 
     `selector` is an index into `devices()` or part of a name. The default is the variable
-    VOXKILN_DEVICE, or else the best device.
+    VOXKILN_DEVICE, or else the best device. `kernel_shapes="gpu"` runs a GPU's kernels on lavapipe.
     """
 
-    def __init__(self, selector: int | str | None = None, *, profile: bool = False) -> None:
+    def __init__(
+        self,
+        selector: int | str | None = None,
+        *,
+        profile: bool = False,
+        kernel_shapes: Literal["default", "gpu", "cpu"] = "default",
+    ) -> None:
         text = None if selector is None else str(selector).encode()
-        options = _calls.options("device", selector=text, profile=profile)
+        shapes = _calls.constant("kernel_shapes", "KERNEL_SHAPES_", kernel_shapes)
+        options = _calls.options("device", selector=text, profile=profile, kernel_shapes=shapes)
         super().__init__("device", c.device_create, options)
 
     @property

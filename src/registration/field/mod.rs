@@ -198,7 +198,9 @@ impl FieldLevel {
         descent: &dyn Descent,
     ) -> Result<()> {
         let running = self.state.member(offset_of!(FieldState, running));
-        stream.repeat(iterations, running, |stream| descent.record_iteration(self, stream))
+        stream
+            .repeat(iterations, running, |stream| descent.record_iteration(self, stream))
+            .map(drop)
     }
 
     /// Finishes the stream, and looks at the state.
