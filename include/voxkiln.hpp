@@ -287,6 +287,7 @@ public:
     voxkiln_device_info info() const {
         return detail::get_sized<voxkiln_device_info>(voxkiln_device_get_info, get());
     }
+    void release_memory() const { check(voxkiln_device_release_memory(get())); }
 };
 
 class Image : public detail::Handle<voxkiln_image, voxkiln_image_destroy> {

@@ -200,6 +200,13 @@ pub extern "C" fn voxkiln_device_take_memory_usage(
     })
 }
 
+/// Gives the driver back the memory that the device keeps for later jobs: up to a quarter of a
+/// GPU's. Call this when the host needs that memory. Every handle stays valid.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_device_release_memory(device: Option<&voxkiln_device>) -> voxkiln_status {
+    boundary(|| required(device, "device").map(|device| device.0.release_memory()))
+}
+
 /// The time in each kernel since the last call, longest first. Writes up to `capacity` entries,
 /// and sets `count` to how many there were. The device must have been made with `profile`.
 #[unsafe(no_mangle)]

@@ -54,7 +54,8 @@ pub(super) struct Adapter {
     pub info: DeviceInfo,
     pub raw: vk::PhysicalDevice,
     pub queue_family: u32,
-    pub largest_buffer: u64,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub largest_allocation: u64,
     pub has_int64: bool,
     /// Whether the host may reach the device's buffers directly, where their memory allows it.
     pub shares_memory: bool,
@@ -87,6 +88,11 @@ impl Adapter {
             Error::NoDevice(format!("no device matches \"{selector}\"; the devices are {names}"))
         });
         chosen?.shaped(options.kernel_shapes)
+    }
+
+    /// The most bytes in one buffer.
+    pub fn largest_buffer(&self) -> u64 {
+        self.largest_allocation.min(LARGEST_OFFSET)
     }
 
     /// The time from one timestamp to a later one.
@@ -194,18 +200,25 @@ impl Adapter {
         let driver = driver.map(|text| text.unwrap_or_default().to_string_lossy()).join(" ");
         let heaps = memory.memory_heaps_as_slice().iter();
         let heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
-        let memory = heaps.map(|heap| heap.size).max().unwrap_or(0);
+        let largest_heap = heaps.map(|heap| heap.size).max().unwrap_or(0);
         Ok(Self {
-            info: DeviceInfo { index: 0, name: name.into_owned(), driver, kind, memory },
+            info: DeviceInfo {
+                index: 0,
+                name: name.into_owned(),
+                driver,
+                kind,
+                memory: largest_heap,
+            },
             raw,
             queue_family: family as u32,
             has_int64,
-            shares_memory: kind != DeviceKind::Discrete,
+            shares_memory: matches!(kind, DeviceKind::Integrated | DeviceKind::Software),
             shapes,
             workgroups: Workgroups::new(shapes, LANES),
             most_lanes: limits.max_compute_work_group_size[0]
                 .min(limits.max_compute_work_group_invocations),
-            largest_buffer: allocation.max_memory_allocation_size.min(LARGEST_OFFSET),
+            memory,
+            largest_allocation: allocation.max_memory_allocation_size,
             timestamp_period: limits.timestamp_period.into(),
             timestamp_bits: families[family].timestamp_valid_bits,
         })

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use gpu_allocator::MemoryLocation;
-
 use super::command::{Action, Command, Groups, Place};
 use super::device::Shared;
 use super::memory::Memory;
+use super::memory_types::Purpose;
 use super::pace::Batch;
 use super::recorder::{Recorder, Timing};
 use super::{Block, Kernel};
@@ -18,8 +17,12 @@ pub(super) const MAX_COMMANDS: usize = 4095;
 pub(super) const MAX_BLOCK: usize = 1024;
 /// The bytes of one indirect dispatch's group counts, as a `uvec4`.
 const GROUP_COUNTS: usize = 16;
-/// The bytes that cross between host and device in one submission.
-pub(super) const STAGING: usize = 8 << 20;
+/// The bytes that cross between host and device in one submission. Copying them takes several times
+/// as long as submitting.
+pub(super) const STAGING: usize = 4 << 20;
+
+/// The device copies to or from one of these while the host works on the other.
+pub(super) type Staging = [Memory; 2];
 
 pub(super) struct Backlog {
     pub commands: Vec<Command>,
@@ -35,14 +38,14 @@ pub(super) struct Backlog {
     blocks: Memory,
     /// One set of group counts for each command.
     pub group_counts: Memory,
-    pub staging: Memory,
+    pub staging: Staging,
     recorder: Recorder,
 }
 
 impl Backlog {
     pub fn new(shared: &Shared) -> Result<Self> {
-        let memory = |bytes: usize, location| Memory::new(&shared.heap, bytes as u64, location);
-        let blocks = memory(MAX_COMMANDS * MAX_BLOCK, MemoryLocation::CpuToGpu)?;
+        let memory = |bytes: usize, purpose| Memory::new(&shared.heaps, bytes as u64, purpose);
+        let blocks = memory(MAX_COMMANDS * MAX_BLOCK, Purpose::Parameters)?;
         Ok(Self {
             commands: Vec::new(),
             held: Vec::new(),
@@ -51,8 +54,8 @@ impl Backlog {
             spent: 0.0,
             recorder: Recorder::new(shared, &blocks)?,
             blocks,
-            group_counts: memory(MAX_COMMANDS * GROUP_COUNTS, MemoryLocation::CpuToGpu)?,
-            staging: memory(STAGING, MemoryLocation::GpuToCpu)?,
+            group_counts: memory(MAX_COMMANDS * GROUP_COUNTS, Purpose::Parameters)?,
+            staging: [memory(STAGING, Purpose::Staging)?, memory(STAGING, Purpose::Staging)?],
         })
     }
 
@@ -89,8 +92,9 @@ impl Backlog {
         self.plan(shared).pieces.last().map(|(index, parts)| (*index, parts.end)) == last
     }
 
-    /// Makes one submission, and waits for it.
-    pub fn submit(&mut self, shared: &Shared) -> Result<()> {
+    /// Makes one submission, calls `meanwhile`, and waits. `meanwhile` may touch only the staging
+    /// memory that no command uses.
+    pub fn submit(&mut self, shared: &Shared, meanwhile: impl FnOnce(&mut Staging)) -> Result<()> {
         let mut batch = self.plan(shared);
         while let Some(&(index, _)) = batch.pieces.first().filter(|piece| self.is_skipped(piece.0))
         {
@@ -99,13 +103,16 @@ impl Backlog {
         }
         let Some((last, parts)) = batch.pieces.last().cloned() else {
             self.discard();
+            meanwhile(&mut self.staging);
             return Ok(());
         };
         let is_timed = batch.needs_timing || shared.profile.is_on();
+        let meanwhile = || meanwhile(&mut self.staging);
         // SAFETY: `held` keeps the commands' buffers, and only the first piece can be a cut one,
         // whose gate was just seen to be open.
-        let Timing { wait, busy, mut seconds } =
-            unsafe { self.recorder.run(shared, &self.commands, &batch.pieces, is_timed) }?;
+        let Timing { wait, busy, mut seconds } = unsafe {
+            self.recorder.run(shared, &self.commands, &batch.pieces, is_timed, meanwhile)
+        }?;
         shared.profile.add_submission(wait);
         // Some devices have no timestamps that work.
         let (total, pieces) = (busy.unwrap_or(wait.as_secs_f64()), batch.pieces.len());

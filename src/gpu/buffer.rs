@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use gpu_allocator::MemoryLocation;
 
 use super::Device;
 use super::memory::Memory;
+use super::memory_types::Purpose;
 use crate::Result;
 
 /// An array on a device. Clones refer to the same memory.
@@ -21,13 +21,13 @@ pub struct Buffer<T> {
 impl Device {
     /// Whether one buffer may have this many bytes.
     pub(crate) fn holds(&self, bytes: u64) -> bool {
-        bytes <= self.0.core.adapter.largest_buffer
+        bytes <= self.0.core.adapter.largest_buffer()
     }
 
     /// An array of `len` undefined elements.
     pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
-        let memory = Memory::new(&self.0.heap, bytes, MemoryLocation::GpuOnly)?;
+        let memory = Memory::new(&self.0.heaps, bytes, Purpose::Buffers)?;
         Ok(Buffer { memory: Arc::new(memory), len, element: PhantomData })
     }
 }

@@ -10,8 +10,8 @@ use super::KernelShapes;
 use super::adapter::{Adapter, DeviceInfo};
 use super::backlog::Backlog;
 use super::capacity::Capacities;
+use super::heaps::Heaps;
 use super::instance::{Instance, offers};
-use super::memory::{Heap, MemoryUsage};
 use super::pace::Pace;
 use super::pipelines::Pipelines;
 use super::profile::Profile;
@@ -44,7 +44,7 @@ pub(super) struct Shared {
     pub pace: Pace,
     pub capacities: Capacities,
     pub profile: Profile,
-    pub heap: Arc<Heap>,
+    pub heaps: Arc<Heaps>,
     pub core: Arc<Core>,
 }
 
@@ -63,9 +63,9 @@ impl Device {
         );
         let (pace, profile) = (Pace::new(*kind), Profile::new(options.profile));
         let core = Arc::new(Core::new(instance, adapter)?);
-        let (pipelines, heap) = (Pipelines::new(&core)?, Heap::new(&core)?);
+        let (pipelines, heaps) = (Pipelines::new(&core)?, Heaps::new(&core)?);
         let (idle, capacities) = Default::default();
-        Ok(Self(Arc::new(Shared { idle, pipelines, pace, capacities, profile, heap, core })))
+        Ok(Self(Arc::new(Shared { idle, pipelines, pace, capacities, profile, heaps, core })))
     }
 
     /// Which device this is.
@@ -76,11 +76,6 @@ impl Device {
     /// Whether kernels have [`KernelShapes::Cpu`].
     pub(crate) fn has_cpu_shapes(&self) -> bool {
         self.0.core.adapter.shapes == KernelShapes::Cpu
-    }
-
-    /// The bytes in this device's buffers. The peak starts again from the present with each call.
-    pub fn take_memory_usage(&self) -> MemoryUsage {
-        self.0.heap.take_usage()
     }
 }
 
@@ -128,11 +123,17 @@ impl Core {
         Ok(Self { raw, adapter, instance, queue: Mutex::new(queue), lost: AtomicBool::new(false) })
     }
 
-    /// Runs a command buffer and waits for it.
+    /// Submits a command buffer, calls `meanwhile`, and waits. However this ends, even in a panic,
+    /// nothing is left pending.
     ///
     /// # Safety
     /// `commands` is executable, all that it refers to is alive, and `fence` is not in use.
-    pub unsafe fn execute(&self, commands: vk::CommandBuffer, fence: vk::Fence) -> Result<()> {
+    pub unsafe fn execute(
+        &self,
+        commands: vk::CommandBuffer,
+        fence: vk::Fence,
+        meanwhile: impl FnOnce(),
+    ) -> Result<()> {
         self.check()?;
         let commands = [commands];
         let submits = [vk::SubmitInfo::default().command_buffers(&commands)];
@@ -140,13 +141,10 @@ impl Core {
         unsafe {
             self.raw.reset_fences(&[fence])?;
             self.watch(self.raw.queue_submit(*self.queue.lock(), &submits, fence))?;
-            if self.raw.wait_for_fences(&[fence], true, u64::MAX).is_err() {
-                // The commands' buffers are about to be freed. Whatever this wait says, nobody
-                // knows what the device has done, which is as good as lost.
-                let _ = self.raw.queue_wait_idle(*self.queue.lock());
-                self.lost.store(true, Ordering::Relaxed);
-            }
         }
+        let pending = Pending { core: self, fence };
+        meanwhile();
+        drop(pending);
         self.check()
     }
 
@@ -163,6 +161,27 @@ impl Core {
     pub fn watch(&self, result: ash::prelude::VkResult<()>) -> Result<()> {
         self.lost.fetch_or(result == Err(vk::Result::ERROR_DEVICE_LOST), Ordering::Relaxed);
         Ok(result?)
+    }
+}
+
+/// A submission, which is waited for when this is dropped.
+struct Pending<'a> {
+    core: &'a Core,
+    fence: vk::Fence,
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        let Core { raw, queue, lost, .. } = self.core;
+        // SAFETY: the fence has been submitted, and the lock guards the queue.
+        unsafe {
+            if raw.wait_for_fences(&[self.fence], true, u64::MAX).is_err() {
+                // The commands' buffers are about to be freed. Whatever this wait says, nobody
+                // knows what the device has done, which is as good as lost.
+                let _ = raw.queue_wait_idle(*queue.lock());
+                lost.store(true, Ordering::Relaxed);
+            }
+        }
     }
 }
 

@@ -1,19 +1,17 @@
 //! Vulkan buffers and the memory behind them.
 
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk;
-use gpu_allocator::vulkan::{
-    Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
-};
-use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
-use parking_lot::Mutex;
 
+use super::DeviceKind;
 use super::device::Core;
+use super::heaps::{Heaps, Placement};
+use super::memory_types::Purpose;
+use super::pool::Request;
+use crate::Result;
 use crate::error::require;
-use crate::{Error, Result};
 
 /// Shaders read up to a `vec4` at a time, so buffers start and end on multiples of this.
 const ALIGNMENT: u64 = 16;
@@ -21,62 +19,32 @@ const ALIGNMENT: u64 = 16;
 /// starts out as NaN, and has a guard of this many bytes after it that must stay so.
 const GUARD: u64 = 4096;
 const POISON: u8 = 0xff;
-const MIB: u64 = 1 << 20;
 
-/// Bytes in a device's buffers, without the fixed space for staging and parameters.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct MemoryUsage {
-    /// Now.
-    pub current: u64,
-    /// At most.
-    pub peak: u64,
-}
-
-pub(super) struct Heap {
-    // Declared before `core`, because it frees its blocks through the device.
-    allocator: Mutex<Allocator>,
-    usage: Mutex<MemoryUsage>,
-    core: Arc<Core>,
-}
-
-impl Heap {
-    pub fn new(core: &Arc<Core>) -> Result<Arc<Self>> {
-        let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: core.instance.raw.clone(),
-            device: core.raw.clone(),
-            physical_device: core.adapter.raw,
-            debug_settings: Default::default(),
-            buffer_device_address: true,
-            allocation_sizes: AllocationSizes::new(256 * MIB, 64 * MIB),
-        });
-        let allocator = Mutex::new(allocator.map_err(|error| Error::Internal(error.to_string()))?);
-        Ok(Arc::new(Self { allocator, usage: Mutex::default(), core: core.clone() }))
-    }
-
-    pub fn take_usage(&self) -> MemoryUsage {
-        let mut usage = self.usage.lock();
-        let restarted = MemoryUsage { peak: usage.current, ..*usage };
-        std::mem::replace(&mut usage, restarted)
-    }
+/// What the host does to memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    Write,
 }
 
 /// A buffer with memory bound to it.
 pub(super) struct Memory {
     pub raw: vk::Buffer,
     pub address: u64,
-    allocation: Allocation,
-    /// The bytes that count towards [`MemoryUsage`].
+    /// `None` only while it is made or dropped.
+    placement: Option<Placement>,
+    /// The bytes that count towards the device's memory usage.
     counted: u64,
-    /// The bytes after those that must stay as they are.
-    guard: Range<usize>,
-    heap: Arc<Heap>,
+    /// Whether the bytes after those must stay as they are.
+    is_guarded: bool,
+    heaps: Arc<Heaps>,
 }
 
 impl Memory {
-    pub fn new(heap: &Arc<Heap>, bytes: u64, location: MemoryLocation) -> Result<Self> {
+    pub fn new(heaps: &Arc<Heaps>, bytes: u64, purpose: Purpose) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
-        let Core { raw: device, adapter, .. } = &*heap.core;
-        let limit = adapter.largest_buffer;
+        let Core { raw: device, adapter, instance, .. } = &*heaps.core;
+        let limit = adapter.largest_buffer();
         require!(
             bytes <= limit,
             "the job needs a buffer of {bytes} bytes; this device allows {limit}"
@@ -85,80 +53,70 @@ impl Memory {
         let mut usage =
             Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::INDIRECT_BUFFER;
         usage |= Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        if location == MemoryLocation::CpuToGpu {
+        if purpose == Purpose::Parameters {
             usage |= Usage::UNIFORM_BUFFER;
         }
-        let is_guarded = location == MemoryLocation::GpuOnly && heap.core.instance.validates();
+        let is_guarded = purpose == Purpose::Buffers && instance.validates();
         let guard = if is_guarded { GUARD } else { 0 };
         let info = vk::BufferCreateInfo::default().size(size + guard).usage(usage);
         // SAFETY: the size is not zero, and device addresses are enabled.
         let raw = unsafe { device.create_buffer(&info, None) }?;
-        let allocation = Allocation::default();
-        let mut memory =
-            Self { raw, address: 0, allocation, counted: 0, guard: 0..0, heap: heap.clone() };
+        let (placement, heaps) = (None, heaps.clone());
+        let mut memory = Self { raw, address: 0, placement, counted: 0, is_guarded: false, heaps };
 
         // SAFETY: the buffer was just made on this device.
         let needs = unsafe { device.get_buffer_memory_requirements(raw) };
-        let allocation = heap.allocator.lock().allocate(&AllocationCreateDesc {
-            name: "voxkiln",
-            requirements: needs.alignment(needs.alignment.max(ALIGNMENT)),
-            location,
-            linear: true,
-            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
-        });
-        let full =
-            || Error::OutOfMemory(format!("{} cannot hold {size} more bytes", adapter.info.name));
-        memory.allocation = allocation.map_err(|error| match error {
-            AllocationError::OutOfMemory => full(),
-            // The allocator reports the host's lack of memory or of address space as these.
-            AllocationError::Internal(cause) | AllocationError::FailedToMap(cause) => {
-                Error::OutOfMemory(cause)
-            }
-            _ => Error::Internal(error.to_string()),
-        })?;
-        // Lavapipe 26.2 passes a failed mmap off as memory, at the address −1.
-        if memory.allocation.mapped_ptr().is_some_and(|start| !start.cast::<u32>().is_aligned()) {
-            return Err(full());
-        }
-        // SAFETY: the allocation meets the buffer's requirements, and nothing else is bound to it.
+        let request =
+            Request { size: needs.size, alignment: needs.alignment.max(ALIGNMENT), purpose };
+        let placement = memory.heaps.allocate(request, needs.memory_type_bits)?;
+        let (_, lease) = memory.placement.insert(placement);
+        // SAFETY: the range meets the buffer's requirements, and nothing else is bound to it.
         memory.address = unsafe {
-            device.bind_buffer_memory(
-                raw,
-                memory.allocation.memory(),
-                memory.allocation.offset(),
-            )?;
+            lease.memory.bind(raw, lease.range.start)?;
             device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
         };
-        #[cfg(target_os = "linux")]
-        if let Some(bytes) = memory.allocation.mapped_slice_mut()
-            && adapter.info.kind == super::DeviceKind::Software
-        {
-            ask_for_huge_pages(bytes);
+        if let Some(bytes) = memory.host_bytes() {
+            if adapter.info.kind == DeviceKind::Software {
+                ask_for_huge_pages(bytes);
+            }
+            if is_guarded {
+                bytes.fill(POISON);
+                memory.is_guarded = true;
+            }
         }
-        if let Some(bytes) = memory.allocation.mapped_slice_mut().filter(|_| is_guarded) {
-            bytes.fill(POISON);
-            memory.guard = size as usize..bytes.len();
-        }
-        if location == MemoryLocation::GpuOnly {
+        if purpose == Purpose::Buffers {
             memory.counted = size;
-            let mut usage = heap.usage.lock();
+            let mut usage = memory.heaps.usage.lock();
             usage.current += size;
             usage.peak = usage.peak.max(usage.current);
         }
         Ok(memory)
     }
 
-    /// Where the host can reach device memory as quickly as its own, with no staging.
-    pub fn shared(&self) -> Option<NonNull<u8>> {
-        let quick = vk::MemoryPropertyFlags::HOST_COHERENT | vk::MemoryPropertyFlags::HOST_CACHED;
-        let is_quick = self.allocation.memory_properties().contains(quick);
-        let start = self.allocation.mapped_ptr().map(NonNull::cast);
-        start.filter(|_| is_quick && self.heap.core.adapter.shares_memory)
+    /// Where the host can reach device memory as quickly as its own, with no staging. Memory that
+    /// it does not cache, such as an integrated AMD GPU's, is quick only to write.
+    pub fn in_place(&self, access: Access) -> Option<NonNull<u8>> {
+        let is_quick = access == Access::Write || self.placement.as_ref()?.1.memory.is_cached();
+        let start = self.host_view()?.cast();
+        (is_quick && self.heaps.core.adapter.shares_memory).then_some(start)
     }
 
-    /// The host's view of memory that is not `GpuOnly`. It is coherent.
+    /// The host's view of parameters or of staging memory. It is coherent.
     pub fn mapped(&mut self) -> &mut [u8] {
-        self.allocation.mapped_slice_mut().expect("host-visible memory is mapped")
+        self.host_bytes().expect("the host can see this memory")
+    }
+
+    fn host_bytes(&mut self) -> Option<&mut [u8]> {
+        // SAFETY: the range is this buffer's alone. Submissions hold the buffers that they use, so
+        // one that can be borrowed mutably is in none, or is a stream's own.
+        self.host_view().map(|mut bytes| unsafe { bytes.as_mut() })
+    }
+
+    fn host_view(&self) -> Option<NonNull<[u8]>> {
+        let (_, lease) = self.placement.as_ref()?;
+        // SAFETY: the range lies inside the block, all of which is mapped.
+        let start = unsafe { lease.memory.start()?.add(lease.range.start as usize) };
+        Some(NonNull::slice_from_raw_parts(start, (lease.range.end - lease.range.start) as usize))
     }
 }
 
@@ -175,21 +133,23 @@ fn ask_for_huge_pages(bytes: &mut [u8]) {
     }
 }
 
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &mut [u8]) {}
+
 impl Drop for Memory {
     fn drop(&mut self) {
-        let guard =
-            self.allocation.mapped_slice().map_or(&[][..], |bytes| &bytes[self.guard.clone()]);
-        if guard.iter().any(|&byte| byte != POISON) {
-            self.heap
+        let size = self.counted;
+        if self.is_guarded && self.mapped()[size as usize..].iter().any(|&byte| byte != POISON) {
+            self.heaps
                 .core
                 .instance
-                .complain(format!("a write went past a buffer of {} bytes", self.counted));
+                .complain(format!("a write went past a buffer of {size} bytes"));
         }
         // SAFETY: a stream holds every buffer that it has recorded until the device is done.
-        unsafe { self.heap.core.raw.destroy_buffer(self.raw, None) };
-        self.heap.usage.lock().current -= self.counted;
-        if let Err(error) = self.heap.allocator.lock().free(std::mem::take(&mut self.allocation)) {
-            log::error!("device memory was not freed: {error}");
+        unsafe { self.heaps.core.raw.destroy_buffer(self.raw, None) };
+        self.heaps.usage.lock().current -= size;
+        if let Some(placement) = self.placement.take() {
+            self.heaps.free(placement);
         }
     }
 }

@@ -68,7 +68,8 @@ impl Recorder {
         Ok(this)
     }
 
-    /// Runs pieces of commands in order, after everything before them on this device, and waits.
+    /// Runs pieces of commands in order, after everything before them on this device. Calls
+    /// `meanwhile`, and waits.
     ///
     /// # Safety
     /// As for [`Command::write`].
@@ -78,6 +79,7 @@ impl Recorder {
         commands: &[Command],
         pieces: &[Piece],
         is_timed: bool,
+        meanwhile: impl FnOnce(),
     ) -> Result<Timing> {
         let Core { raw: device, adapter, .. } = &*self.core;
         let has_clock = adapter.timestamp_bits > 0;
@@ -107,7 +109,7 @@ impl Recorder {
             device.end_command_buffer(self.raw)?;
 
             let start = Instant::now();
-            self.core.execute(self.raw, self.fence)?;
+            self.core.execute(self.raw, self.fence, meanwhile)?;
             let wait = start.elapsed();
             if has_clock {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
@@ -163,6 +165,7 @@ mod tests {
     use ash::vk;
 
     use super::Recorder;
+    use crate::gpu::memory_types::Purpose;
     use crate::gpu::{Device, DeviceOptions};
 
     /// Every other test counts on this.
@@ -170,8 +173,7 @@ mod tests {
     fn validation_fails_a_submission_with_a_missing_barrier() {
         let device = Device::new(&DeviceOptions { validate: true, ..Default::default() }).unwrap();
         let (buffer, core) = (device.buffer::<u32>(16).unwrap(), &device.0.core);
-        let blocks = gpu_allocator::MemoryLocation::CpuToGpu;
-        let blocks = super::Memory::new(&device.0.heap, 1024, blocks).unwrap();
+        let blocks = super::Memory::new(&device.0.heaps, 1024, Purpose::Parameters).unwrap();
         let recorder = Recorder::new(&device.0, &blocks).unwrap();
         // SAFETY: the recorder is new, and the buffer outlives the submission.
         let result = unsafe {
@@ -180,7 +182,7 @@ mod tests {
             core.raw.cmd_fill_buffer(recorder.raw, buffer.memory.raw, 0, 64, 1);
             core.raw.cmd_fill_buffer(recorder.raw, buffer.memory.raw, 0, 64, 2);
             core.raw.end_command_buffer(recorder.raw).unwrap();
-            core.execute(recorder.raw, recorder.fence)
+            core.execute(recorder.raw, recorder.fence, || ())
         };
         assert!(result.unwrap_err().to_string().contains("WRITE_AFTER_WRITE"));
     }

@@ -1,6 +1,6 @@
 //! Records kernels in order, and runs them.
 
-use super::backlog::{Backlog, MAX_COMMANDS};
+use super::backlog::{Backlog, MAX_COMMANDS, Staging};
 use super::command::{Action, Groups};
 use super::{Device, Kernel, Ptr, SUBMISSION_SECONDS};
 use crate::Result;
@@ -145,9 +145,14 @@ impl Stream {
 
     /// Runs as much of that as fits in one submission, and waits for it.
     pub(crate) fn submit(&mut self) -> Result<()> {
+        self.submit_while(|_| ())
+    }
+
+    /// The same, and the host works on staging memory that no command uses while it waits.
+    pub(super) fn submit_while(&mut self, work: impl FnOnce(&mut Staging)) -> Result<()> {
         assert!(!self.in_section(), "a gate cannot run before its section's end is known");
         let device = self.device.clone();
-        self.backlog().submit(&device.0)
+        self.backlog().submit(&device.0, work)
     }
 
     /// Whether what was recorded fills a submission, or may: a kernel's cost is not known before it

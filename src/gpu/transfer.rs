@@ -6,13 +6,16 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use ash::vk;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::backlog::STAGING;
+use super::backlog::{STAGING, Staging};
 use super::command::{Action, Place};
+use super::memory::Access;
 use super::{Buffer, Device, Stream};
 use crate::Result;
 
 /// The most bytes that Vulkan copies into a command buffer.
 const INLINE_BYTES: usize = 65_536;
+/// MoltenVK on Intel Macs copies byte by byte, unless offsets and sizes are multiples of this.
+const WORD: usize = 4;
 
 impl Device {
     /// A new buffer that holds `data`.
@@ -108,38 +111,44 @@ impl Stream {
         first: &Buffer<T>,
         second: &Buffer<U>,
     ) -> Result<(Vec<T>, Vec<U>)> {
-        if first.memory.shared().is_some() || second.memory.shared().is_some() {
+        if second.is_empty() || second.memory.in_place(Access::Read).is_some() {
             return Ok((self.download(first)?, self.download(second)?));
         }
-        let (staging, middle) = (self.backlog().staging.raw, STAGING / 2);
-        let from = (self.hold(second)?, 0);
-        self.transfer("gpu/download", from, (staging, middle as u64), second.bytes());
+        // `first` is one piece, and so leaves this slot alone.
+        assert!(first.bytes() <= STAGING as u64 / 2 && second.bytes() <= STAGING as u64);
+        let piece =
+            Piece { rows: 0..second.len(), offset: 0, bytes: second.bytes() as usize, slot: 1 };
+        self.stage(second, &piece, Access::Read)?;
         let first = self.download(first)?;
-        let staged = &self.backlog().staging.mapped()[middle..][..second.bytes() as usize];
-        Ok((first, cast_slice(staged).to_vec()))
+        Ok((first, piece.staged(&mut self.backlog().staging).to_vec()))
     }
 
     /// Fills `buffer`, as rows of `width` elements, from `source`, which is asked for one range of
-    /// rows after another. Finishes.
+    /// rows after another. It should not read what it is handed, which may be slow. Finishes.
     pub(crate) fn write_rows<T: Pod>(
         &mut self,
         buffer: &Buffer<T>,
         width: usize,
         mut source: impl FnMut(Range<usize>, &mut [T]),
     ) -> Result<()> {
-        if let Some(start) = self.share(buffer)? {
+        if let Some(start) = self.in_place(buffer, Access::Write)? {
             // SAFETY: the memory has this many elements, and whoever writes to a buffer has it alone.
             source(0..buffer.len() / width, unsafe { from_raw_parts_mut(start, buffer.len()) });
             return Ok(());
         }
-        for (rows, offset, bytes) in pieces(buffer, width) {
-            let (raw, staging) = (self.hold(buffer)?, &mut self.backlog().staging);
-            source(rows, cast_slice_mut(&mut staging.mapped()[..bytes]));
-            let staging = staging.raw;
-            self.transfer("gpu/upload", (staging, 0), (raw, offset), bytes as u64);
+        let mut fill = |piece: Option<&Piece>, staging: &mut Staging| {
+            if let Some(piece) = piece {
+                source(piece.rows.clone(), piece.staged(staging));
+            }
+        };
+        let mut pieces = pieces(buffer, width).peekable();
+        fill(pieces.peek(), &mut self.backlog().staging);
+        while let Some(piece) = pieces.next() {
+            self.stage(buffer, &piece, Access::Write)?;
+            self.submit_while(|staging| fill(pieces.peek(), staging))?;
             self.finish()?;
         }
-        Ok(())
+        self.finish()
     }
 
     /// Finishes, and hands `buffer`, as rows of `width` elements, to `sink`, one range of rows
@@ -150,26 +159,45 @@ impl Stream {
         width: usize,
         mut sink: impl FnMut(Range<usize>, &[T]),
     ) -> Result<()> {
-        if let Some(start) = self.share(buffer)? {
+        if let Some(start) = self.in_place(buffer, Access::Read)? {
             // SAFETY: the memory has this many elements, and nobody writes to a buffer that is read.
             sink(0..buffer.len() / width, unsafe { from_raw_parts(start, buffer.len()) });
             return Ok(());
         }
-        for (rows, offset, bytes) in pieces(buffer, width) {
-            let (raw, staging) = (self.hold(buffer)?, self.backlog().staging.raw);
-            self.transfer("gpu/download", (raw, offset), (staging, 0), bytes as u64);
+        let mut drain = |piece: Option<Piece>, staging: &mut Staging| {
+            if let Some(piece) = piece {
+                sink(piece.rows.clone(), piece.staged(staging));
+            }
+        };
+        let mut arrived = None;
+        for piece in pieces(buffer, width) {
+            self.stage(buffer, &piece, Access::Read)?;
+            self.submit_while(|staging| drain(arrived, staging))?;
             self.finish()?;
-            sink(rows, cast_slice(&self.backlog().staging.mapped()[..bytes]));
+            arrived = Some(piece);
         }
+        self.finish()?;
+        drain(arrived, &mut self.backlog().staging);
         Ok(())
     }
 
     /// Finishes and returns the buffer's start, if the host can reach it directly.
-    fn share<T>(&mut self, buffer: &Buffer<T>) -> Result<Option<*mut T>> {
-        let Some(start) = buffer.memory.shared() else { return Ok(None) };
+    fn in_place<T>(&mut self, buffer: &Buffer<T>, access: Access) -> Result<Option<*mut T>> {
+        let Some(start) = buffer.memory.in_place(access) else { return Ok(None) };
         self.finish()?;
         self.device.0.core.check()?;
         Ok(Some(start.cast().as_ptr()))
+    }
+
+    /// Records the copy of a piece to or from its slot.
+    fn stage<T>(&mut self, buffer: &Buffer<T>, piece: &Piece, access: Access) -> Result<()> {
+        let own = (self.hold(buffer)?, piece.offset);
+        let (slot, bytes) = ((self.backlog().staging[piece.slot].raw, 0), piece.bytes as u64);
+        match access {
+            Access::Read => self.transfer("gpu/download", own, slot, bytes),
+            Access::Write => self.transfer("gpu/upload", slot, own, bytes),
+        }
+        Ok(())
     }
 
     /// Makes room for a transfer, and keeps `buffer` until it has run.
@@ -180,21 +208,72 @@ impl Stream {
         Ok(buffer.memory.raw)
     }
 
-    /// The ranges lie inside two different buffers that are held.
+    /// The ranges lie inside two different buffers that are held. A last word that is not whole
+    /// runs into their padding.
     fn transfer(&mut self, name: &'static str, from: Place, to: Place, bytes: u64) {
-        self.backlog().push(name, Action::Copy { from, to, bytes }, 2 * bytes);
+        let action = Action::Copy { from, to, bytes: bytes.next_multiple_of(WORD as u64) };
+        self.backlog().push(name, action, 2 * bytes);
     }
 }
 
-/// Cuts a buffer into whole rows that fit the staging memory: rows, byte offset and byte count.
-fn pieces<T: Pod>(
-    buffer: &Buffer<T>,
-    width: usize,
-) -> impl Iterator<Item = (Range<usize>, u64, usize)> {
+/// Whole rows of a buffer, which fit a slot of the staging memory.
+struct Piece {
+    rows: Range<usize>,
+    /// In bytes.
+    offset: u64,
+    bytes: usize,
+    slot: usize,
+}
+
+impl Piece {
+    fn staged<'a, T: Pod>(&self, staging: &'a mut Staging) -> &'a mut [T] {
+        cast_slice_mut(&mut staging[self.slot].mapped()[..self.bytes])
+    }
+}
+
+/// Cuts a buffer into pieces that start on words, and take the slots in turn.
+fn pieces<T: Pod>(buffer: &Buffer<T>, width: usize) -> impl Iterator<Item = Piece> {
     let (height, row) = (buffer.len() / width, width * size_of::<T>());
-    let step = STAGING / row;
-    (0..height).step_by(step).map(move |first| {
+    let step = STAGING / row / WORD * WORD;
+    (0..height).step_by(step).zip([0, 1].into_iter().cycle()).map(move |(first, slot)| {
         let rows = first..height.min(first + step);
-        (rows.clone(), (first * row) as u64, rows.len() * row)
+        Piece { offset: (first * row) as u64, bytes: rows.len() * row, rows, slot }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+    use crate::gpu::DeviceOptions;
+
+    /// It stages every transfer.
+    fn device() -> Device {
+        Device::new(&DeviceOptions { validate: true, baseline: true, ..Default::default() })
+            .unwrap()
+    }
+
+    #[test]
+    fn small_reads_share_a_submission_with_the_work_before_them() {
+        let device = device();
+        let (first, second) = (device.buffer::<u32>(3).unwrap(), device.buffer::<u8>(5).unwrap());
+        let mut stream = device.stream().unwrap();
+        stream.fill(&first, 7).and(stream.fill(&second, 0x0403_0201)).unwrap();
+        let both = stream.download_both(&first, &second).unwrap();
+        assert_eq!(both, (vec![7; 3], vec![1, 2, 3, 4, 1]));
+        assert_eq!(device.take_submissions().count, 1);
+    }
+
+    /// The validation layer would complain of a buffer or a command pool that is still in use.
+    #[test]
+    fn a_panic_during_a_copy_leaves_nothing_pending() {
+        let device = device();
+        let write = || {
+            let buffer = device.buffer::<u8>(2 * STAGING).unwrap();
+            device.stream()?.write_rows(&buffer, 1, |rows, _| assert_eq!(rows.start, 0))
+        };
+        assert!(catch_unwind(AssertUnwindSafe(write)).is_err());
+        assert_eq!(device.download(&device.upload(&[5u8]).unwrap()).unwrap(), [5]);
+    }
 }

@@ -83,6 +83,10 @@ class Device(_calls.Handle):
         peak = _calls.get(ctypes.c_uint64, c.device_take_memory_usage, self, ctypes.byref(current))
         return current.value, peak.value
 
+    def release_memory(self) -> None:
+        """Gives the driver back the memory that the device keeps for later jobs."""
+        _calls.check(c.device_release_memory(self))
+
     def take_profile(self) -> list[KernelTime]:
         """The time in each kernel since the last call, longest first. It needs `profile=True`."""
         kernels = _calls.get_list(c.kernel_time, c.device_take_profile, self, _MOST_KERNELS)
