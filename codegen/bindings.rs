@@ -24,6 +24,7 @@ impl Bindings {
         let Interface {
             group_size,
             size_constants,
+            sizing,
             reads_group_count,
             constants,
             parameters,
@@ -58,6 +59,7 @@ impl Bindings {
                 const SPIRV: &'static [&'static [u8]] = &[{spirv}];
                 const DIVISIBLE: bool = {divisible};
                 const BLOCK_SIZE: usize = {size};
+                const SIZING: Sizing = Sizing::{sizing};
                 fn group_size(liked: Workgroups) -> [u32; 3] {{ [{group_size}] }}
                 fn constants(&self, liked: Workgroups) -> Vec<(u32, u32)> {{ vec![{constants}] }}
                 fn encode(&self, block: &mut Block) {{\n{writes}}}

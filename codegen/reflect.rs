@@ -9,6 +9,8 @@ pub struct Interface {
     pub group_size: [String; 3],
     /// The constants through which the shader learns those sizes: id and value.
     pub size_constants: Vec<(u32, &'static str)>,
+    /// A variant of `Sizing`.
+    pub sizing: &'static str,
     pub reads_group_count: bool,
     /// Specialisation constants; `position` is the constant's id.
     pub constants: Vec<Field>,
@@ -30,12 +32,12 @@ pub struct Field {
 }
 
 pub const POINTER: &str = "Ptr<'a>";
-/// The constants in `LINE_GROUP`, `TILE_GROUP` and `TEAM_GROUP`: id, axis and value.
-const SIZE_CONSTANTS: [(u32, usize, &str); 4] = [
-    (100, 0, "liked.line"),
-    (101, 0, "liked.tile[0]"),
-    (102, 1, "liked.tile[1]"),
-    (103, 0, "liked.team"),
+/// The constants in `LINE_GROUP`, `TILE_GROUP` and `TEAM_GROUP`: id, axis, value and sizing.
+const SIZE_CONSTANTS: [(u32, usize, &str, &str); 4] = [
+    (100, 0, "liked.line", "Line"),
+    (101, 0, "liked.tile[0]", "Tile"),
+    (102, 1, "liked.tile[1]", "Tile"),
+    (103, 0, "liked.team", "Team"),
 ];
 
 pub fn interface(spirv: &[u32]) -> Interface {
@@ -49,13 +51,17 @@ pub fn interface(spirv: &[u32]) -> Interface {
     let reads_group_count = module.annotations.iter().any(|it| it.operands.contains(&group_count));
 
     let (mut constants, mut parameters, mut size_constants) = (Vec::new(), Vec::new(), Vec::new());
+    let mut sizing = "Fixed";
     for global in &module.types_global_values {
         let (Some(id), Some(ty)) = (global.result_id, global.result_type) else { continue };
         let key = [Operand::IdRef(id), Decoration::SpecId.into()];
         let position = lookup(&module.annotations, &key).map(Operand::unwrap_literal_bit32);
-        if let Some(&(id, axis, value)) = SIZE_CONSTANTS.iter().find(|it| Some(it.0) == position) {
+        if let Some(&(id, axis, value, kind)) =
+            SIZE_CONSTANTS.iter().find(|it| Some(it.0) == position)
+        {
             group_size[axis] = value.into();
             size_constants.push((id, value));
+            sizing = kind;
         } else if let Some(position) = position {
             let (name, (ty, size)) = (reader.name(id).to_lowercase(), reader.rust_type(ty));
             // Constants count things. GLSL has them as `int` only to index with them.
@@ -66,7 +72,15 @@ pub fn interface(spirv: &[u32]) -> Interface {
         }
     }
     let structs = reader.structs;
-    Interface { group_size, size_constants, reads_group_count, constants, parameters, structs }
+    Interface {
+        group_size,
+        size_constants,
+        sizing,
+        reads_group_count,
+        constants,
+        parameters,
+        structs,
+    }
 }
 
 /// The operand that follows `key` in the instruction that starts with it.

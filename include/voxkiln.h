@@ -562,6 +562,10 @@ voxkiln_status voxkiln_device_take_memory_usage(const struct voxkiln_device *dev
                                                 uint64_t *current,
                                                 uint64_t *peak);
 
+// Gives the driver back the memory that the device keeps for later jobs: up to a quarter of a
+// GPU's. Call this when the host needs that memory. Every handle stays valid.
+voxkiln_status voxkiln_device_release_memory(const struct voxkiln_device *device);
+
 // The time in each kernel since the last call, longest first. Writes up to `capacity` entries,
 // and sets `count` to how many there were. The device must have been made with `profile`.
 voxkiln_status voxkiln_device_take_profile(const struct voxkiln_device *device,

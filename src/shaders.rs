@@ -1,5 +1,5 @@
 //! One type for each shader in `shaders/`, written by `build.rs` from its SPIR-V.
 
-use crate::gpu::{Block, Kernel, Ptr, Workgroups};
+use crate::gpu::{Block, Kernel, Ptr, Sizing, Workgroups};
 
 include!(concat!(env!("OUT_DIR"), "/shaders.rs"));

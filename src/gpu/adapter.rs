@@ -2,7 +2,8 @@
 
 use ash::vk;
 
-use super::instance::{INSTALL_DRIVER, Instance};
+use super::instance::Instance;
+use super::platform::Platform;
 use super::{DeviceOptions, KernelShapes, Workgroups};
 use crate::error::require;
 use crate::{Error, Result};
@@ -11,10 +12,10 @@ use crate::{Error, Result};
 const SHARED_MEMORY: u32 = 32 * 1024;
 /// Drivers compute an offset from a device address in 32 bits.
 const LARGEST_OFFSET: u64 = u32::MAX as u64;
-/// The invocations in a workgroup of a kernel that takes any number: four warps or two wavefronts,
-/// which every device allows. Fewer than the least would need too many workgroups.
-const LANES: u32 = 128;
+/// Smaller workgroups would be too many.
 const FEWEST_LANES: u32 = 64;
+/// The major and minor version of the first MoltenVK that runs our shaders rightly.
+const OLDEST_MOLTENVK: [u32; 2] = [1, 3];
 
 /// What a device is. Better kinds come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +62,9 @@ pub(super) struct Adapter {
     pub shares_memory: bool,
     pub shapes: KernelShapes,
     pub workgroups: Workgroups,
-    most_lanes: u32,
+    /// Whether those are only where a search by timing starts.
+    pub is_tuned: bool,
+    pub most_lanes: u32,
     /// Nanoseconds in a timestamp's tick.
     timestamp_period: f64,
     pub timestamp_bits: u32,
@@ -102,12 +105,14 @@ impl Adapter {
     }
 
     /// With the shapes that were asked for, and the workgroup size in `VOXKILN_WORKGROUP`, which
-    /// lets a benchmark sweep it.
+    /// pins it, so that a benchmark can sweep it.
     fn shaped(mut self, shapes: Option<KernelShapes>) -> Result<Self> {
         self.shapes = shapes.or(KernelShapes::from_environment()?).unwrap_or(self.shapes);
-        let mut lanes = LANES;
+        let mut lanes = Workgroups::DEFAULT_LANES;
+        self.is_tuned = self.shapes == KernelShapes::Gpu;
         if let Ok(text) = std::env::var("VOXKILN_WORKGROUP") {
             let most = self.most_lanes;
+            self.is_tuned = false;
             lanes = text.parse().unwrap_or(0);
             require!(
                 lanes.is_power_of_two() && (FEWEST_LANES..=most).contains(&lanes),
@@ -132,7 +137,8 @@ impl Adapter {
             }
         }
         if adapters.is_empty() {
-            return Err(Error::NoDevice(format!("no usable device: {reasons}{INSTALL_DRIVER}")));
+            let advice = Platform::CURRENT.install_driver();
+            return Err(Error::NoDevice(format!("no usable device: {reasons}{advice}")));
         }
         adapters.sort_by_key(|Self { info, .. }| (info.kind, std::cmp::Reverse(info.memory)));
         for (index, adapter) in adapters.iter_mut().enumerate() {
@@ -173,6 +179,7 @@ impl Adapter {
             instance.get_physical_device_properties2(raw, &mut chain);
             has_int64
         };
+        refuse_old_moltenvk(&name, &driver)?;
         // Lavapipe overruns its stack when it compiles 64-bit integers for more than 8 lanes.
         let is_wide =
             driver.driver_id == vk::DriverId::MESA_LLVMPIPE && subgroups.subgroup_size > 8;
@@ -214,7 +221,8 @@ impl Adapter {
             has_int64,
             shares_memory: matches!(kind, DeviceKind::Integrated | DeviceKind::Software),
             shapes,
-            workgroups: Workgroups::new(shapes, LANES),
+            workgroups: Workgroups::new(shapes, Workgroups::DEFAULT_LANES),
+            is_tuned: false,
             most_lanes: limits.max_compute_work_group_size[0]
                 .min(limits.max_compute_work_group_invocations),
             memory,
@@ -223,4 +231,25 @@ impl Adapter {
             timestamp_bits: families[family].timestamp_valid_bits,
         })
     }
+}
+
+/// `driverInfo` starts with MoltenVK's version as text. `driverVersion` has it in an encoding of
+/// MoltenVK's own.
+fn refuse_old_moltenvk(
+    name: &str,
+    driver: &vk::PhysicalDeviceDriverProperties,
+) -> std::result::Result<(), String> {
+    let version = driver.driver_info_as_c_str().unwrap_or_default().to_string_lossy();
+    let numbers = version.split(|it: char| !it.is_ascii_digit()).map_while(|it| it.parse().ok());
+    let numbers: Vec<u32> = numbers.collect();
+    let is_old = numbers.first_chunk().is_some_and(|&numbers| numbers < OLDEST_MOLTENVK);
+    if driver.driver_id == vk::DriverId::MOLTENVK && is_old {
+        let [major, minor] = OLDEST_MOLTENVK;
+        return Err(format!(
+            "{name} has MoltenVK {version}, which ignores the constants that size a shader's \
+             arrays, and so gives wrong results; update it to {major}.{minor} or later (Homebrew: \
+             brew upgrade molten-vk)"
+        ));
+    }
+    Ok(())
 }

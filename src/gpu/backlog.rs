@@ -6,8 +6,9 @@ use super::command::{Action, Command, Groups, Place};
 use super::device::Shared;
 use super::memory::Memory;
 use super::memory_types::Purpose;
-use super::pace::Batch;
+use super::pace::{Batch, Piece};
 use super::recorder::{Recorder, Timing};
+use super::tuner::Wanted;
 use super::{Block, Kernel};
 use crate::Result;
 
@@ -30,6 +31,8 @@ pub(super) struct Backlog {
     pub held: Vec<Arc<Memory>>,
     /// The first command that has not run to its end, and how many of its parts have.
     next: (usize, u32),
+    /// The device's seconds in those parts.
+    partial: f64,
     /// How many commands have been forecast, and their seconds.
     forecast: (usize, f64),
     /// The device's time in the submissions so far.
@@ -50,6 +53,7 @@ impl Backlog {
             commands: Vec::new(),
             held: Vec::new(),
             next: (0, 0),
+            partial: 0.0,
             forecast: (0, 0.0),
             spent: 0.0,
             recorder: Recorder::new(shared, &blocks)?,
@@ -122,6 +126,9 @@ impl Backlog {
         } else if busy.is_none() {
             seconds = vec![total / pieces as f64; pieces];
         }
+        if busy.is_some() {
+            self.tune(shared, &batch.pieces, &seconds);
+        }
         for ((index, parts), seconds) in batch.pieces.into_iter().zip(seconds) {
             let (is_skipped, command) = (self.is_skipped(index), &self.commands[index]);
             if !is_skipped {
@@ -146,6 +153,23 @@ impl Backlog {
 
     fn plan(&self, shared: &Shared) -> Batch {
         shared.pace.plan(&self.commands, self.next.0, self.next.1)
+    }
+
+    /// Tells the tuner of the dispatches that have just run to their end. Without `seconds` for each
+    /// piece, none of them is in a trial, and their forecasts will do.
+    fn tune(&mut self, shared: &Shared, pieces: &[Piece], seconds: &[f64]) {
+        let Some(tuner) = &shared.tuner else { return };
+        for (piece, &(index, ref parts)) in pieces.iter().enumerate() {
+            let choice = self.commands[index].choice().filter(|it| it.wanted != Wanted::Nothing);
+            let Some(choice) = choice.filter(|_| !self.is_skipped(index)) else { continue };
+            let command = &self.commands[index];
+            let before = if parts.start == 0 { 0.0 } else { self.partial };
+            let forecast = || shared.pace.forecast(std::slice::from_ref(command));
+            self.partial = seconds.get(piece).map_or_else(forecast, |seconds| before + seconds);
+            if parts.end == command.parts() && self.partial.is_finite() {
+                tuner.learn(command.name, choice, self.partial);
+            }
+        }
     }
 
     /// Whether a gate that has run has emptied this command.

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use ash::vk;
 
+use super::tuner::Choice;
+
 /// The bytes in one part of a fill or a copy.
 const PART_BYTES: u64 = 1 << 20;
 /// A dispatch is cut along its slowest axis that has this many workgroups, or else its longest.
@@ -17,10 +19,27 @@ pub(super) struct Command {
 }
 
 pub(super) enum Action {
-    Dispatch { pipeline: vk::Pipeline, groups: Groups, lanes: u32, divisible: bool },
-    Fill { buffer: vk::Buffer, bytes: u64, word: u32 },
-    Copy { from: Place, to: Place, bytes: u64 },
-    Update { buffer: vk::Buffer, data: Vec<u8> },
+    Dispatch {
+        pipeline: vk::Pipeline,
+        groups: Groups,
+        lanes: u32,
+        divisible: bool,
+        choice: Option<Choice>,
+    },
+    Fill {
+        buffer: vk::Buffer,
+        bytes: u64,
+        word: u32,
+    },
+    Copy {
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
+    Update {
+        buffer: vk::Buffer,
+        data: Vec<u8>,
+    },
 }
 
 /// A buffer and an offset in bytes.
@@ -57,6 +76,14 @@ impl Command {
             }
             Action::Fill { bytes, .. } | Action::Copy { bytes, .. } => Some(bytes / 64),
             Action::Update { .. } => None,
+        }
+    }
+
+    /// The size of workgroup that the tuner gave it.
+    pub fn choice(&self) -> Option<Choice> {
+        match self.action {
+            Action::Dispatch { choice, .. } => choice,
+            _ => None,
         }
     }
 

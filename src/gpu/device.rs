@@ -15,6 +15,7 @@ use super::instance::{Instance, offers};
 use super::pace::Pace;
 use super::pipelines::Pipelines;
 use super::profile::Profile;
+use super::tuner::Tuner;
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -42,6 +43,8 @@ pub(super) struct Shared {
     pub idle: Mutex<Vec<Backlog>>,
     pub pipelines: Pipelines,
     pub pace: Pace,
+    /// `None` where workgroups keep one size.
+    pub tuner: Option<Tuner>,
     pub capacities: Capacities,
     pub profile: Profile,
     pub heaps: Arc<Heaps>,
@@ -62,10 +65,20 @@ impl Device {
             "profile: {name} has no timestamps"
         );
         let (pace, profile) = (Pace::new(*kind), Profile::new(options.profile));
+        let tuner = adapter.is_tuned.then(|| Tuner::new(adapter.most_lanes));
         let core = Arc::new(Core::new(instance, adapter)?);
         let (pipelines, heaps) = (Pipelines::new(&core)?, Heaps::new(&core)?);
         let (idle, capacities) = Default::default();
-        Ok(Self(Arc::new(Shared { idle, pipelines, pace, capacities, profile, heaps, core })))
+        Ok(Self(Arc::new(Shared {
+            idle,
+            pipelines,
+            pace,
+            tuner,
+            capacities,
+            profile,
+            heaps,
+            core,
+        })))
     }
 
     /// Which device this is.

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use ash::{ext::debug_utils, khr::portability_enumeration, vk};
 use parking_lot::Mutex;
 
+use super::platform::Platform;
 use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
-pub(super) const INSTALL_DRIVER: &str = "install your GPU's Vulkan driver, or Mesa's lavapipe to \
-    run on the CPU (Debian and Ubuntu: mesa-vulkan-drivers)";
 
 /// The first message of the validation layer.
 type Complaint = Mutex<Option<String>>;
@@ -26,13 +25,25 @@ impl Instance {
     /// Loads Vulkan. `VOXKILN_VALIDATE=1` adds the validation layer, as does `validate`.
     pub fn new(validate: bool) -> Result<Self> {
         let validate = validate || std::env::var_os("VOXKILN_VALIDATE").is_some_and(|v| v == "1");
-        // SAFETY: this loads the system's Vulkan loader, and `entry` outlives all that it makes.
-        let entry = unsafe { ash::Entry::load() }.map_err(|error| {
-            Error::NoDevice(format!(
-                "no Vulkan loader ({error}); install one (Debian and Ubuntu: libvulkan1)"
-            ))
-        })?;
+        let (mut unloaded, mut unusable) = (Vec::new(), None);
+        for path in Platform::CURRENT.loaders() {
+            // SAFETY: a library of this name is a Vulkan loader, and `entry` outlives all it makes.
+            match unsafe { ash::Entry::load_from(&path) }.map(|entry| Self::with(entry, validate)) {
+                // A later one may have a driver, or the layer.
+                Ok(Err(error @ Error::NoDevice(_))) => unusable = unusable.or(Some(error)),
+                Ok(result) => return result,
+                Err(error) => {
+                    log::debug!("no Vulkan loader: {error}");
+                    unloaded.push(path.display().to_string());
+                }
+            }
+        }
+        let (tried, advice) = (unloaded.join(", "), Platform::CURRENT.install_loader());
+        Err(unusable
+            .unwrap_or(Error::NoDevice(format!("no Vulkan loader (tried {tried}); {advice}"))))
+    }
 
+    fn with(entry: ash::Entry, validate: bool) -> Result<Self> {
         let (mut layers, mut extensions) = (Vec::new(), Vec::new());
         let mut flags = vk::InstanceCreateFlags::empty();
         // SAFETY: the call takes no handle.
@@ -57,13 +68,15 @@ impl Instance {
 
         // SAFETY: `info` and the names that it points to live through the call.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
-            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::NoDevice(
-                "validation was asked for, but the Khronos validation layer is not installed \
-                 (Debian and Ubuntu: vulkan-validationlayers)"
-                    .into(),
-            ),
+            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::NoDevice(format!(
+                "validation was asked for, but the Khronos validation layer is not installed ({})",
+                Platform::CURRENT.install_validation()
+            )),
             vk::Result::ERROR_OUT_OF_HOST_MEMORY => error.into(),
-            _ => Error::NoDevice(format!("no Vulkan 1.2 driver ({error:?}); {INSTALL_DRIVER}")),
+            _ => {
+                let advice = Platform::CURRENT.install_driver();
+                Error::NoDevice(format!("no Vulkan 1.2 driver ({error:?}); {advice}"))
+            }
         })?;
         let mut instance = Self { raw, entry, messenger: None, complaint: Arc::default() };
         if validate {

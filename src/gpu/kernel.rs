@@ -15,7 +15,31 @@ pub(crate) struct Workgroups {
     pub team: u32,
 }
 
+/// Who sets the size of a kernel's workgroup: its shader, or the device through a macro of
+/// `prelude.glsl`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sizing {
+    Fixed,
+    Line,
+    Tile,
+    Team,
+}
+
+impl Sizing {
+    /// The invocations that are worth trying on a GPU, beside the default.
+    pub(super) fn other_lanes(self) -> &'static [u32] {
+        match self {
+            Self::Fixed => &[],
+            Self::Line | Self::Tile => &[64, 256],
+            Self::Team => &[256],
+        }
+    }
+}
+
 impl Workgroups {
+    /// Four warps or two wavefronts, which every device allows.
+    pub(super) const DEFAULT_LANES: u32 = 128;
+
     /// With `lanes` invocations in a line. A GPU's tile is as wide as a warp, and its team has to
     /// fill the device while shared memory limits the number of teams. A CPU also pays for
     /// invocations that have nothing to do, so its tiles and teams are smaller.
@@ -36,6 +60,7 @@ pub(crate) trait Kernel {
     const DIVISIBLE: bool;
     /// The size of the uniform block in bytes.
     const BLOCK_SIZE: usize;
+    const SIZING: Sizing;
 
     /// Its workgroup, on a device that likes these.
     fn group_size(liked: Workgroups) -> [u32; 3];

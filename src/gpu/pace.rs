@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::DeviceKind;
 use super::command::{Action, Command};
+use super::tuner::{Choice, Wanted};
 
 /// Windows resets a GPU that stays busy for 2 s, and the viewer draws on the same GPU. This leaves
 /// room for a part of a kernel that has more than its share of the work.
@@ -69,7 +70,8 @@ impl Pace {
             let end = if is_last { done + fitting.max(1) } else { parts };
             spent += each * f64::from(end - done);
             batch.pieces.push((index, done..end));
-            batch.needs_timing |= cost.is_none() || spent > WORTH_TIMING;
+            let is_trial = command.choice().is_some_and(|it| it.wanted == Wanted::Measurement);
+            batch.needs_timing |= cost.is_none() || spent > WORTH_TIMING || is_trial;
             if is_last {
                 break;
             }
@@ -111,6 +113,10 @@ impl Pace {
 }
 
 fn key(command: &Command) -> Option<Key> {
+    // One cost serves every size of workgroup, so that trying another needs no probe.
+    if let Some(Choice { pipeline, extent, .. }) = command.choice() {
+        return Some((command.name, pipeline, extent.into_iter().map(u64::from).product()));
+    }
     let pipeline = match command.action {
         Action::Dispatch { pipeline, .. } => pipeline,
         _ => vk::Pipeline::null(),

@@ -2,22 +2,30 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::Kernel;
 use super::device::Core;
+use super::{Kernel, Workgroups};
 use crate::Result;
 
 /// A kernel's name and its specialisation constants.
 type Variant = (&'static str, Vec<(u32, u32)>);
 
+#[derive(Clone, Copy)]
+pub(super) struct Pipeline {
+    pub raw: vk::Pipeline,
+    /// The seconds that it took to make.
+    pub compilation: f64,
+}
+
 pub(super) struct Pipelines {
     /// The one set that every kernel has: its uniform block, at a dynamic offset.
     pub set_layout: vk::DescriptorSetLayout,
     pub layout: vk::PipelineLayout,
-    made: Mutex<HashMap<Variant, vk::Pipeline>>,
+    made: Mutex<HashMap<Variant, Pipeline>>,
     core: Arc<Core>,
 }
 
@@ -40,19 +48,21 @@ impl Pipelines {
         Ok(this)
     }
 
-    pub fn get<K: Kernel>(&self, kernel: &K) -> Result<vk::Pipeline> {
-        let variant = (K::NAME, kernel.constants(self.core.adapter.workgroups));
+    pub fn get<K: Kernel>(&self, kernel: &K, workgroups: Workgroups) -> Result<Pipeline> {
+        let variant = (K::NAME, kernel.constants(workgroups));
         if let Some(&pipeline) = self.made.lock().get(&variant) {
             return Ok(pipeline);
         }
         log::debug!("creating the pipeline for {variant:?}");
         let spirv = K::SPIRV[if self.core.adapter.has_int64 { K::SPIRV.len() - 1 } else { 0 }];
         // That can take seconds, for which other threads must not wait. One may make the same.
-        let own = self.create(spirv, &variant.1)?;
+        let start = Instant::now();
+        let raw = self.create(spirv, &variant.1)?;
+        let own = Pipeline { raw, compilation: start.elapsed().as_secs_f64() };
         let kept = *self.made.lock().entry(variant).or_insert(own);
-        if kept != own {
+        if kept.raw != raw {
             // SAFETY: nothing else has seen it.
-            unsafe { self.core.raw.destroy_pipeline(own, None) };
+            unsafe { self.core.raw.destroy_pipeline(raw, None) };
         }
         Ok(kept)
     }
@@ -94,8 +104,8 @@ impl Drop for Pipelines {
         let device = &self.core.raw;
         // SAFETY: streams hold the `Device`, so none is left; null handles are ignored.
         unsafe {
-            for &pipeline in self.made.get_mut().values() {
-                device.destroy_pipeline(pipeline, None);
+            for pipeline in self.made.get_mut().values() {
+                device.destroy_pipeline(pipeline.raw, None);
             }
             device.destroy_pipeline_layout(self.layout, None);
             device.destroy_descriptor_set_layout(self.set_layout, None);

@@ -2,7 +2,8 @@
 
 use super::backlog::{Backlog, MAX_COMMANDS, Staging};
 use super::command::{Action, Groups};
-use super::{Device, Kernel, Ptr, SUBMISSION_SECONDS};
+use super::variant::Variant;
+use super::{Device, Kernel, Ptr, SUBMISSION_SECONDS, Sizing};
 use crate::Result;
 use crate::shaders::gpu::Gate;
 
@@ -34,11 +35,6 @@ impl Device {
         Ok(Stream { backlog, depth: 0, device: self.clone() })
     }
 
-    /// The workgroup of a kernel on this device.
-    pub(crate) fn group_size<K: Kernel>(&self) -> [u32; 3] {
-        K::group_size(self.0.core.adapter.workgroups)
-    }
-
     /// Records on a new stream, and finishes it.
     pub(crate) fn run<T>(&self, record: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T> {
         let mut stream = self.stream()?;
@@ -51,43 +47,38 @@ impl Device {
 impl Stream {
     /// Runs `kernel` with at least one invocation for each point of a box of this size.
     pub(crate) fn over<K: Kernel>(&mut self, size: [u32; 3], kernel: &K) -> Result<()> {
-        let group = self.device.group_size::<K>();
-        self.grid(std::array::from_fn(|axis| size[axis].div_ceil(group[axis])), kernel)
+        let variant = self.device.variant(kernel, Some(size))?;
+        let counts = std::array::from_fn(|axis| size[axis].div_ceil(variant.group[axis]));
+        self.direct(counts, kernel, variant)
     }
 
     /// Runs `kernel` with at least `count` values of `linear_index()`.
     pub(crate) fn each<K: Kernel>(&mut self, count: u32, kernel: &K) -> Result<()> {
-        self.groups(count.div_ceil(self.device.group_size::<K>()[0]), kernel)
+        let variant = self.device.variant(kernel, Some([count, 1, 1]))?;
+        self.direct(folded(count.div_ceil(variant.group[0])), kernel, variant)
     }
 
     /// Runs `kernel` with at least `count` values of `group_index()`; exactly that many up to
     /// `MOST_GROUPS`.
     pub(crate) fn groups<K: Kernel>(&mut self, count: u32, kernel: &K) -> Result<()> {
-        let row = if count > MOST_GROUPS { GROUPS_IN_ROW } else { count };
-        self.grid([row, count.div_ceil(row.max(1)), 1], kernel)
+        self.grid(folded(count), kernel)
     }
 
     /// Runs `kernel` with this many workgroups along each axis.
     pub(crate) fn grid<K: Kernel>(&mut self, counts: [u32; 3], kernel: &K) -> Result<()> {
-        assert!(counts.iter().all(|&count| count <= MOST_GROUPS));
-        if counts.contains(&0) {
-            // The pipeline is still made, so that the next call, which may have work, does not wait.
-            return self.device.0.pipelines.get(kernel).map(drop);
-        }
-        self.make_room()?;
-        let groups = match self.depth {
-            0 => Groups::Fixed(counts),
-            _ => Groups::Gated(counts, self.backlog().gated(counts)),
-        };
-        self.dispatch(kernel, groups)
+        // Only a team does the same work at any size.
+        let variant = self.device.variant(kernel, (K::SIZING == Sizing::Team).then_some(counts))?;
+        self.direct(counts, kernel, variant)
     }
 
     /// Runs `kernel` with the group counts that an earlier kernel left at `groups`.
     pub(crate) fn indirect<K: Kernel>(&mut self, groups: Ptr, kernel: &K) -> Result<()> {
         assert!(!self.in_section(), "a section can skip only dispatches of a fixed size");
+        let variant = self.device.variant(kernel, None)?;
         self.make_room()?;
         self.backlog().held.push(groups.memory().clone());
-        self.dispatch(kernel, Groups::At((groups.memory().raw, groups.offset)))
+        self.dispatch(Groups::At((groups.memory().raw, groups.offset)), kernel, variant);
+        Ok(())
     }
 
     /// Tells the profile the least that the last kernel reads and writes: `bytes` for each of
@@ -189,16 +180,34 @@ impl Stream {
         self.depth > 0
     }
 
-    fn dispatch<K: Kernel>(&mut self, kernel: &K, groups: Groups) -> Result<()> {
-        let pipeline = self.device.0.pipelines.get(kernel)?;
-        let lanes = self.device.group_size::<K>().iter().product();
-        let backlog = self.backlog();
-        // That a kernel stays inside the buffers that it is given is up to its caller and its shader.
-        backlog.encode(backlog.commands.len(), kernel);
-        let action = Action::Dispatch { pipeline, groups, lanes, divisible: K::DIVISIBLE };
-        backlog.push(K::NAME, action, 0);
+    /// With no workgroups the pipeline has still been made, so that the next call does not wait.
+    fn direct<K: Kernel>(&mut self, counts: [u32; 3], kernel: &K, variant: Variant) -> Result<()> {
+        assert!(counts.iter().all(|&count| count <= MOST_GROUPS));
+        if !counts.contains(&0) {
+            self.make_room()?;
+            let groups = match self.depth {
+                0 => Groups::Fixed(counts),
+                _ => Groups::Gated(counts, self.backlog().gated(counts)),
+            };
+            self.dispatch(groups, kernel, variant);
+        }
         Ok(())
     }
+
+    fn dispatch<K: Kernel>(&mut self, groups: Groups, kernel: &K, variant: Variant) {
+        let Variant { pipeline, group, choice } = variant;
+        let (lanes, backlog) = (group.iter().product(), self.backlog());
+        // That a kernel stays inside the buffers that it is given is up to its caller and its shader.
+        backlog.encode(backlog.commands.len(), kernel);
+        let action = Action::Dispatch { pipeline, groups, lanes, divisible: K::DIVISIBLE, choice };
+        backlog.push(K::NAME, action, 0);
+    }
+}
+
+/// The workgroups along each axis, for at least `count` in all.
+fn folded(count: u32) -> [u32; 3] {
+    let row = if count > MOST_GROUPS { GROUPS_IN_ROW } else { count };
+    [row, count.div_ceil(row.max(1)), 1]
 }
 
 impl Drop for Stream {

@@ -14,7 +14,7 @@ target_compile_definitions(voxkiln-test-loader PRIVATE "REAL_LOADER=\"${real_loa
 target_link_libraries(voxkiln-test-loader PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
 
 add_executable(voxkiln-robustness main.cpp scenes.cpp bounds.cpp drivers.cpp faults.cpp fuzz.cpp
-    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp sharing.cpp sizes.cpp)
+    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp memory.cpp sharing.cpp sizes.cpp transfers.cpp workgroups.cpp)
 target_compile_definitions(voxkiln-robustness PRIVATE "TEST_LOADER=\"$<TARGET_FILE:voxkiln-test-loader>\"")
 target_link_libraries(voxkiln-robustness PRIVATE Voxkiln::voxkiln Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(voxkiln-robustness voxkiln-test-loader)
@@ -30,6 +30,9 @@ foreach(name bounds cancel cold_start device_lost exit_with_live_handles lesser_
         out_of_memory past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs threads workgroups)
     add_case(${name} ${name})
 endforeach()
+foreach(name failed_transfers full_heaps in_place odd_transfers old_moltenvk overlap small_heap tuning warm_runs)
+    add_case(${name} ${name})
+endforeach()
 add_case(growth growth 2)
 add_case(fuzz fuzz 4000 1)
 add_case(fuzz_fenced fuzz_fenced 4000 2)
@@ -38,6 +41,11 @@ add_case(no_driver no_driver WITH VK_ICD_FILENAMES=none VK_DRIVER_FILES=none)
 # A file that cannot be loaded hides the machine's own loader.
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/no-loader/libvulkan.so.1" "")
 add_case(no_loader no_loader WITH "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/no-loader")
+set(packaged "${CMAKE_CURRENT_BINARY_DIR}/packaged")
+file(MAKE_DIRECTORY "${packaged}")
+file(CREATE_LINK "${VOXKILN_LIBRARY}" "${packaged}/libvoxkiln.so.${PROJECT_VERSION_MAJOR}" SYMBOLIC)
+file(CREATE_LINK "${real_loader}" "${packaged}/libvulkan.so.1" SYMBOLIC)
+add_case(packaged_loader packaged_loader WITH "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/no-loader:${packaged}")
 
 add_executable(voxkiln-plug-in plug_in.c)
 target_include_directories(voxkiln-plug-in PRIVATE "${PROJECT_SOURCE_DIR}/include")

@@ -1,5 +1,6 @@
 // Each allocation and each submission fails in turn.
 #include <iostream>
+#include <numeric>
 
 #include "scenes.hpp"
 
@@ -24,15 +25,18 @@ void fail_each(int counted, VkResult failure, const std::function<void()> &play)
 }
 
 // Returns whether the calls failed, which they must do exactly if the failure came during them.
+// Only where a new block of memory is refused may they make do with the blocks that they have.
 bool fails_with(voxkiln_status status, const std::function<void()> &calls) {
     const bool was_armed = loader().counted && loader().countdown > 0;
     try {
         calls();
     } catch (const Error &error) {
         CHECK(was_armed && loader().countdown <= 0 && error.status() == status);
+        loader().is_exhausted = false;
         return true;
     }
-    CHECK(!was_armed || loader().countdown > 0);
+    CHECK(!was_armed || loader().countdown > 0 || loader().is_exhausted);
+    loader().is_exhausted = false;
     return false;
 }
 
@@ -42,7 +46,7 @@ bool fails_with(voxkiln_status status, const std::function<void()> &calls) {
 TEST(out_of_memory) {
     loader().fence = Loader::AFTER,
     loader().poses_as_gpu = true;  // so that transfers are submissions, as on a GPU
-    const Device device;
+    const Device device = shaped(VOXKILN_KERNEL_SHAPES_CPU);
     Caller again;
     again.attempt = [](auto &calls) {
         if (fails_with(VOXKILN_ERROR_OUT_OF_MEMORY, calls)) calls();
@@ -56,9 +60,12 @@ TEST(out_of_memory) {
     };
     for (const Scene &scene : SCENES) {
         const Bits expected = scene(device, SIZE);
+        // So that each round allocates its blocks again.
+        device.release_memory();
         const long objects = loader().objects;
         fail_each(Loader::ALLOCATIONS | Loader::SUBMISSIONS, VK_ERROR_OUT_OF_DEVICE_MEMORY, [&] {
             CHECK(scene(device, SIZE, again) == expected);
+            device.release_memory();
             CHECK(memory_usage(device).first == 0 && loader().objects <= objects);
         });
     }
@@ -81,6 +88,27 @@ TEST(device_lost) {
             });
         }
     }
+}
+
+// The host is at work on one piece of a transfer while another is on its way.
+TEST(failed_transfers) {
+    doing = "transfers";
+    loader().fence = Loader::AFTER, loader().poses_as_gpu = true, loader().schedule = Loader::LATE;
+    std::vector<float> values(5 << 19);
+    std::iota(values.begin(), values.end(), 0.f);
+    const auto fail = [&](int counted, VkResult failure, voxkiln_status status) {
+        fail_each(counted, failure, [&] {
+            {
+                const Device device;
+                const auto play = [&] { CHECK(Buffer(device, values).values<float>() == values); };
+                if (fails_with(status, play) && status != VOXKILN_ERROR_DEVICE_LOST) play();
+            }
+            CHECK(loader().objects == 0);
+        });
+    };
+    fail(Loader::SUBMISSIONS | Loader::RECORDINGS, VK_ERROR_OUT_OF_HOST_MEMORY,
+         VOXKILN_ERROR_OUT_OF_MEMORY);
+    fail(Loader::WAITS, VK_ERROR_DEVICE_LOST, VOXKILN_ERROR_DEVICE_LOST);
 }
 
 // Everything that is made once: the instance, the device, pools, pipelines and blocks of memory.

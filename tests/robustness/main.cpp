@@ -55,6 +55,12 @@ void check_fails(voxkiln_status status, const std::string &words,
     check_that(false, ("nothing failed with " + words).c_str(), __FILE__, __LINE__);
 }
 
+voxkiln::Device shaped(voxkiln_kernel_shapes shapes) {
+    voxkiln::DeviceOptions options;
+    options.kernel_shapes = shapes;
+    return voxkiln::Device(options);
+}
+
 std::pair<uint64_t, uint64_t> memory_usage(const voxkiln::Device &device) {
     std::pair<uint64_t, uint64_t> bytes;
     voxkiln::check(voxkiln_device_take_memory_usage(device.get(), &bytes.first, &bytes.second));

@@ -1,4 +1,4 @@
-// Threads, workgroups, cancelling and the cutting of kernels change no bit of a result.
+// Threads, cancelling and the cutting of kernels change no bit of a result.
 #include <future>
 #include <iostream>
 
@@ -30,18 +30,6 @@ TEST(threads) {
     for (const auto &thread : running) thread.wait();
     const auto in_turn = play_all(0);
     for (const auto &thread : running) CHECK(thread.get() == in_turn);
-}
-
-TEST(workgroups) {
-    const auto with = [](const char *lanes) {
-        CHECK(setenv("VOXKILN_WORKGROUP", lanes, 1) == 0);
-        return Device();
-    };
-    const Device least = with("64"), most = with("1024");
-    for (const char *name : {"elastic", "fill", "cg"})
-        CHECK(scene(name)(least, SIZE) == scene(name)(most, SIZE));
-    for (const char *wrong : {"32", "96", "2048", "many"})
-        check_fails(VOXKILN_ERROR_ARGUMENT, "VOXKILN_WORKGROUP", [&] { with(wrong); });
 }
 
 // Kernels are still timed, by the host's clock, where a device's timestamps stand still.

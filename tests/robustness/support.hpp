@@ -29,6 +29,8 @@ Loader &loader();
 // Checks that a call fails with this status and these words.
 void check_fails(voxkiln_status status, const std::string &words,
                  const std::function<void()> &call);
+// A device with the kernels of a GPU or of a CPU, whatever it poses as.
+voxkiln::Device shaped(voxkiln_kernel_shapes shapes);
 // The bytes in a device's buffers: now, and at most since the last call.
 std::pair<uint64_t, uint64_t> memory_usage(const voxkiln::Device &device);
 
