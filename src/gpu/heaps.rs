@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, Once};
 
 use super::device::Core;
 use super::driver_memory::{DriverAllocator, DriverMemory};
@@ -29,6 +29,8 @@ pub struct MemoryUsage {
 pub(super) struct Heaps {
     pools: Mutex<Pools>,
     pub usage: Mutex<MemoryUsage>,
+    /// That buffers have begun to go to another heap.
+    warning: Once,
     driver: Arc<DriverAllocator>,
     pub core: Arc<Core>,
 }
@@ -49,7 +51,8 @@ impl Heaps {
         let all = heaps.map(|heap| Pool::new(heap.size.max(least))).collect();
         let pools = Mutex::new(Pools { all, last_free: Instant::now() });
         let driver = DriverAllocator::new(core)?;
-        Ok(Arc::new(Self { pools, usage: Mutex::default(), driver, core: core.clone() }))
+        let (usage, warning) = Default::default();
+        Ok(Arc::new(Self { pools, usage, warning, driver, core: core.clone() }))
     }
 
     /// `allowed` has a bit for each memory type. Vulkan makes it the same for all buffers of one
@@ -60,12 +63,7 @@ impl Heaps {
         let pools = &mut self.pools.lock().all;
         let find = |pools: &mut [Pool<_>], is_last_resort| {
             types.iter().find_map(|&(memory_type, heap)| {
-                let make = |size| {
-                    if request.purpose == Purpose::Buffers && heap != types[0].1 {
-                        log::info!("the best memory is full; {size} bytes go to heap {heap}");
-                    }
-                    self.driver.allocate(memory_type, size)
-                };
+                let make = |size| self.driver.allocate(memory_type, size);
                 Some((heap, pools[heap].allocate(request, is_last_resort, make)?))
             })
         };
@@ -75,6 +73,11 @@ impl Heaps {
             find(pools, true)
         });
         let (name, size) = (&adapter.info.name, request.size);
+        let is_second_best = placement.as_ref().is_some_and(|(heap, _)| *heap != types[0].1);
+        if is_second_best && request.purpose == Purpose::Buffers {
+            self.warning
+                .call_once(|| log::warn!("{name}'s own memory is full; jobs may be slower"));
+        }
         placement.ok_or_else(|| Error::OutOfMemory(format!("{name} cannot hold {size} more bytes")))
     }
 

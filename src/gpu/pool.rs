@@ -20,8 +20,10 @@ const LARGEST_BLOCK: u64 = 256 * MIB;
 const SMALL_BUFFER: u64 = MIB / 4;
 /// For the same reason, a block of more than the usual size takes no buffer under this part of it.
 const MOST_BUFFERS_IN_OUTSIZE_BLOCK: u64 = 16;
-/// This part of a heap is left to the viewer and the driver, as long as another heap has room.
+/// This part of a heap, up to some bytes, is left to the viewer and the driver while another heap
+/// has room.
 const SPARED_PART: u64 = 8;
+const MOST_SPARED: u64 = 512 * MIB;
 /// Empty blocks are kept up to this part of the heap.
 const KEPT_PART: u64 = 4;
 /// A pool grows to at most this many times the blocks that have been in use at once.
@@ -85,7 +87,7 @@ impl<M> Pool<M> {
         is_last_resort: bool,
         mut make: impl FnMut(u64) -> Option<M>,
     ) -> Option<Lease<M>> {
-        let share = self.heap_size - self.heap_size / SPARED_PART;
+        let share = self.heap_size - (self.heap_size / SPARED_PART).min(MOST_SPARED);
         let limit = if is_last_resort { u64::MAX } else { share };
         let usual = match request.is_small() {
             true => SMALLEST_BLOCK,
