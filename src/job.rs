@@ -1,34 +1,22 @@
 //! Runs iterative jobs in batches of steps, with progress and cancel between the submissions.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
 
-use crate::gpu::{Device, SUBMISSION_SECONDS, Stream};
+use crate::gpu::{Device, Stream};
 use crate::{Error, Result};
-
-/// The most by which one batch's steps exceed the last one's, as their cost may be rising.
-const GROWTH: u32 = 4;
 
 /// An iteration that lives on the device. `record` and `collect` take turns on one stream.
 pub trait Job {
     /// The device that it is on.
     fn device(&self) -> &Device;
 
-    /// Records up to `steps` steps, or some of the work that comes before the first.
+    /// Records a batch of up to `steps` steps, or some of the work that comes before the first.
+    /// Steps past the end are skipped on the device, but each still takes time to record.
     fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()>;
 
     /// Finishes the stream, learns what came of the steps, and returns how many were taken. After
     /// [`Error::NoResult`] the job is still whole.
     fn collect(&mut self, stream: &mut Stream) -> Result<u32>;
-
-    /// The most steps for the next batch. Steps past the end are skipped on the device, but each
-    /// still takes time to record.
-    fn longest_batch(&self) -> u32;
-
-    /// The next step's work over the mean of the last `taken` steps.
-    fn slowdown(&self, _taken: u32) -> f64 {
-        1.0
-    }
 
     /// Whether no step is left.
     fn finished(&self) -> bool;
@@ -64,15 +52,9 @@ impl<J: Job> Runner<J> {
         max_steps: Option<u32>,
         progress: &mut dyn FnMut(f64) -> ControlFlow<()>,
     ) -> Result<bool> {
-        let (mut left, mut batch) = (max_steps, 1);
+        let mut left = max_steps;
         while !(matches!(self.state, State::Settled) && (self.job.finished() || left == Some(0))) {
-            let (asked, start) = (batch.min(left.unwrap_or(u32::MAX)), Instant::now());
-            // The rest of a cancelled batch says nothing of a step's time.
-            let most = if matches!(self.state, State::Settled) { asked * GROWTH } else { 1 };
-            let taken = self.advance(asked, progress)?;
-            let each = start.elapsed().as_secs_f64() / f64::from(asked) * self.job.slowdown(taken);
-            let fitting = SUBMISSION_SECONDS / each;
-            batch = (fitting as u32).clamp(1, self.job.longest_batch().min(most));
+            let taken = self.advance(left.unwrap_or(u32::MAX), progress)?;
             left = left.map(|left| left.saturating_sub(taken));
             if progress(if self.job.finished() { 1.0 } else { self.job.fraction() }).is_break() {
                 return Err(Error::Cancelled);

@@ -35,7 +35,8 @@ ARRAY(Vec4s, vec4, 16);
 #define TEAM_GROUP layout(local_size_x_id = 103) in
 
 // A long dispatch is folded into rows, so these can run past the count that was asked for.
-#define group_index() (gl_WorkGroupID.y * 1024 + gl_WorkGroupID.x)
+const uint GROUPS_IN_ROW = 1024;
+#define group_index() (gl_WorkGroupID.y * GROUPS_IN_ROW + gl_WorkGroupID.x)
 #define linear_index() (group_index() * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
 
 // Shares `count` elements among a row of workgroups. Each takes one stretch, for its cache's sake.

@@ -15,9 +15,9 @@ void main() {
     vec4 total = NOTHING;
     FOR_EACH(i, count) {
         vec3 gradient = load(gradients, i).xyz, old = load(direction, i).xyz,
-             new = -load(smoothed, i).xyz;
-        store(direction, i, new);
-        total = combine(total, vec4(dot(gradient, new), dot(gradient, old), 0.0, length(new)));
+             next = -load(smoothed, i).xyz;
+        store(direction, i, next);
+        total = combine(total, vec4(dot(gradient, next), dot(gradient, old), 0.0, length(next)));
     }
     store_partial(partials, total);
 }

@@ -1,31 +1,46 @@
 // The active set that both methods keep on the device: lists of keys with their own dispatch sizes.
 #include "segmentation/lattice.glsl"
 
-// The length of a list, with the workgroups for an indirect dispatch over it.
+// The length of a list, with the workgroups for an indirect dispatch over it. Metal has no atomics
+// on a vector's component, so what they change is an array.
 struct ListHead {
-    uvec3 groups;
+    uint groups[3];
     uint count;
 };
 
+// The entries for each workgroup.
 const uint LIST_GROUP_SIZE = 64;
-const uint MOST_LIST_GROUPS = 65535;
-// One workgroup runs even for an empty list, as it may have a head to reset.
-const ListHead EMPTY_LIST = ListHead(uvec3(1), 0);
-const int RECENT_STEPS = 128;
+// One workgroup runs even for an empty list, as it may have a head to reset or a step to plan.
+const ListHead EMPTY_LIST = ListHead(uint[3](1, 1, 1), 0);
+const int RECENT_STEPS = 256;
+// The fill's phases. Its first step of shrinking goes over every touched brick.
+const uint GROWING = 0, REVERSING = 1, SHRINKING = 2;
 
 // A kernel resets only a head that it neither reads nor was dispatched from.
 struct FrontState {
     // The fill's bricks for even and for odd steps. See level_set.glsl for the level set's.
-    ListHead lists[4];
+    ListHead lists[3];
     // The bricks that hold anything, which is all that a reset must clear.
     ListHead touched;
-    ivec3 touched_first;
+    // The active set of the next step, and the same or, during a pause, nothing. See schedule.glsl.
+    ListHead planned;
+    ListHead step;
+    int touched_first[3];
+    int touched_last[3];
     uint steps;
-    ivec3 touched_last;
-    uint unused;
+    uint phase;
+    uint paused;
+    uint finished;
+    // The entries of the steps since the last pause.
+    uint updates;
     uint recent_counts[RECENT_STEPS];
 };
 POINTER(FrontStatePointer, FrontState);
+
+// Workgroups along x and y, for this many values of `group_index()`.
+uvec2 folded(uint groups) {
+    return uvec2(min(groups, GROUPS_IN_ROW), (groups + GROUPS_IN_ROW - 1) / GROUPS_IN_ROW);
+}
 
 // Makes room for `n` entries at the end of a list, and sets `first` to the first of them.
 #define RESERVE(head, n, first)                                         \
@@ -33,19 +48,13 @@ POINTER(FrontStatePointer, FrontState);
         first = atomicAdd(head.count, n);                               \
         uint groups = (first + n - 1) / LIST_GROUP_SIZE + 1;            \
         if (groups > (first + LIST_GROUP_SIZE - 1) / LIST_GROUP_SIZE) { \
-            atomicMax(head.groups.x, min(groups, MOST_LIST_GROUPS));    \
+            atomicMax(head.groups[0], folded(groups).x);                \
+            atomicMax(head.groups[1], folded(groups).y);                \
         }                                                               \
     }
 
-// One invocation calls this for each step, with the size of the active set.
-void count_step(FrontStatePointer state, uint count) {
-    if (count == 0) return;
-    state.it.recent_counts[state.it.steps % RECENT_STEPS] = count;
-    state.it.steps += 1;
-}
-
 // A brick's flags.
-const uint TOUCHED = 1, HAS_SPEED = 2, LISTED_FOR_EVEN_STEP = 4;
+const uint TOUCHED = 1, HAS_SPEED = 2, PLANTED = 4, LISTED_FOR_EVEN_STEP = 8;
 
 // Sets flags of the brick at `point`, and lists it as touched. Returns the flags that it had.
 uint touch(FrontStatePointer state, Uints brick_flags, Uints touched, Lattice lattice, ivec3 point,
@@ -70,7 +79,7 @@ void wake_brick(FrontStatePointer state, Uints brick_flags, Uints list, uint par
     list.at[place] = key_of(lattice, point & ~3);
 }
 
-// Towards each of a point's six face neighbours.
+// Towards each of a point's six face neighbours. The seventh direction is no move.
 ivec3 face_direction(int face) {
     return ivec3(equal(ivec3(0, 1, 2), ivec3(face / 2))) * (2 * (face & 1) - 1);
 }

@@ -1,4 +1,4 @@
-// Flags the seeds in whose sphere anything is still inside. An invocation owns one brick of one.
+// Flags the seeds in whose sphere anything is still inside. An invocation owns one row of a brick.
 #include "segmentation/field.glsl"
 #include "segmentation/seeds.glsl"
 layout(local_size_x = LIST_GROUP_SIZE) in;
@@ -12,11 +12,12 @@ PARAMETERS {
 
 void main() {
     SeedBox seed = seeds.at[gl_WorkGroupID.y];
-    if (own_brick() >= seed.brick_count) return;
-    ivec3 first = brick_in_box(seed, own_brick());
+    uvec2 own = brick_and_row(lattice, seed_item());
+    if (own.x >= seed.brick_count) return;
+    ivec3 first = brick_in_box(seed, own.x) + row_offset(own.y);
     bool found = false;
-    for (int cell = 0; cell < BRICK * BRICK * lattice.brick_depth && !found; ++cell) {
-        ivec3 point = first + ivec3(cell & 3, cell >> 2 & 3, cell >> 4);
+    [[dont_unroll]] for (int x = 0; x < BRICK && !found; ++x) {
+        ivec3 point = first + ivec3(x, 0, 0);
         found = within(point, lattice.size) && in_sphere(lattice, seed, point) &&
                 field_at(field, lattice, point) > 0.0;
     }

@@ -15,18 +15,13 @@ PARAMETERS {
 };
 
 void main() {
-    uint count = state.it.lists[EVOLVED_POINTS].count;
-    if (gl_GlobalInvocationID.x == 0) {
-        state.it.lists[ACTIVE_POINTS] = EMPTY_LIST;
-        count_step(state, count);
-    }
-    FOR_EACH(i, count) {
-        ivec3 point = point_of(lattice, active_points.at[i]);
-        uint before = field.at[flatten(point, lattice.size)], after = pending.at[i];
-        if (after == before) continue;
-        field.at[flatten(point, lattice.size)] = after;
-        if (is_inside(before) != is_inside(after))
-            atomicXor(inside.at[word_of(lattice, point)], 1u << (point.x & 31));
-        wake_around(state, woken, woken_words, lattice, point);
-    }
+    uint i = linear_index();
+    if (i >= state.it.step.count) return;
+    ivec3 point = point_of(lattice, active_points.at[i]);
+    uint before = field.at[flatten(point, lattice.size)], after = pending.at[i];
+    if (after == before) return;
+    field.at[flatten(point, lattice.size)] = after;
+    if (is_inside(before) != is_inside(after))
+        atomicXor(inside.at[word_of(lattice, point)], 1u << (point.x & 31));
+    wake_around(state, woken, woken_words, lattice, point);
 }

@@ -81,23 +81,21 @@ uint evolved(ivec3 own) {
             }
 
     // Off the front the clamped distance is ±1. Restoring that keeps the band two points wide.
-    float old = phi_of(before), new = is_inside(before) ? 1.0 : -1.0;
+    float old = phi_of(before), next = is_inside(before) ? 1.0 : -1.0;
     if (on_front) {
         float speed = mix(float(data) / 127.0, curvature(), curvature_weight);
-        new = clamp(old + time_step * speed * upwind_gradient(sign(speed)), -1.0, 1.0);
+        next = clamp(old + time_step * speed * upwind_gradient(sign(speed)), -1.0, 1.0);
     }
 
     uint turns = before & ((1u << TURN_BITS) - 1);
-    bool falls = new < old;
-    if (abs(new - old) < LEAST_CHANGE || (turns >= MOST_TURNS && falls == data > 0)) return before;
-    return state_of(new, turns + uint(falls != ((turns & 1) == 1)));
+    bool falls = next < old;
+    if (abs(next - old) < LEAST_CHANGE || (turns >= MOST_TURNS && falls == data > 0)) return before;
+    return state_of(next, turns + uint(falls != ((turns & 1) == 1)));
 }
 
 void main() {
-    uint count = state.it.lists[ACTIVE_POINTS].count;
-    if (gl_GlobalInvocationID.x == 0) {
-        state.it.lists[EVOLVED_POINTS] = ListHead(gl_NumWorkGroups, count);
-        state.it.lists[WOKEN_WORDS] = state.it.lists[NEW_POINTS] = EMPTY_LIST;
-    }
-    FOR_EACH(i, count) pending.at[i] = evolved(point_of(lattice, active_points.at[i]));
+    uint i = linear_index();
+    if (i == 0)
+        UNROLLED(list, 3) state.it.lists[list] = EMPTY_LIST;
+    if (i < state.it.step.count) pending.at[i] = evolved(point_of(lattice, active_points.at[i]));
 }

@@ -44,6 +44,15 @@ int row_of(Lattice lattice, ivec3 point) {
     return (brick_of(lattice, point) * lattice.brick_depth + (point.z & 3)) * BRICK + (point.y & 3);
 }
 
+int rows_in_brick(Lattice lattice) {
+    return BRICK * lattice.brick_depth;
+}
+
+// From a brick's first point to that of one of its rows.
+ivec3 row_offset(uint row) {
+    return ivec3(0, row & 3, row >> 2);
+}
+
 // The word of a bit set that holds a point's bit.
 int word_of(Lattice lattice, ivec3 point) {
     return (point.x >> 5) + lattice.words_in_row * (point.y + lattice.size.y * point.z);
@@ -51,6 +60,10 @@ int word_of(Lattice lattice, ivec3 point) {
 
 // The fill's byte is u + 127, so that cleared memory is outside.
 const int FILLED = 254;
+
+int byte_in(uint row, int x) {
+    return int(row >> 8 * x & 255);
+}
 
 // A speed is from −127 to 127, or this where the front may not go.
 const int BLOCKED = -128;

@@ -2,8 +2,8 @@
 // front is the points with a face neighbour on the other side.
 #include "segmentation/active.glsl"
 
-// The lists. The third is a copy of the first, and the fourth has the points new to the front.
-const int ACTIVE_POINTS = 0, WOKEN_WORDS = 1, EVOLVED_POINTS = 2, NEW_POINTS = 3;
+// The lists. The third has the points new to the front.
+const int ACTIVE_POINTS = 0, WOKEN_WORDS = 1, NEW_POINTS = 2;
 
 // A point's state is φ + 1 in fixed point, so that cleared memory is outside. Its low 8 bits count
 // how often it has turned between rising and falling, and are even while it rises.

@@ -1,5 +1,5 @@
-// Sets the seeds' points inside, and wakes their surroundings. An invocation owns one brick of one
-// seed.
+// Sets the seeds' points inside, and wakes their surroundings. An invocation owns one row of a
+// seed's bricks.
 #include "segmentation/field.glsl"
 #include "segmentation/overlay.glsl"
 #include "segmentation/seeds.glsl"
@@ -45,36 +45,31 @@ bool reaches(SeedBox seed, ivec3 point) {
     return false;
 }
 
-void set_inside(ivec3 point) {
-    if (LEVEL_SET) {
-        atomicOr(field.at[flatten(point, lattice.size)], state_of(1.0, 0));
-        atomicOr(inside.at[word_of(lattice, point)], 1u << (point.x & 31));
-        wake_around(state, woken, list, lattice, point);
-    } else {
-        atomicOr(field.at[row_of(lattice, point)], uint(FILLED) << 8 * (point.x & 3));
-    }
-}
-
 void main() {
     SeedBox seed = seeds.at[gl_WorkGroupID.y];
-    if (own_brick() >= seed.brick_count) return;
-    ivec3 first = brick_in_box(seed, own_brick());
-    bool planted = false;
-    for (int cell = 0; cell < BRICK * BRICK * lattice.brick_depth; ++cell) {
-        ivec3 point = first + ivec3(cell & 3, cell >> 2 & 3, cell >> 4);
+    uvec2 own = brick_and_row(lattice, seed_item());
+    if (own.x >= seed.brick_count) return;
+    ivec3 brick = brick_in_box(seed, own.x), first = brick + row_offset(own.y);
+    uint row = 0;
+    [[dont_unroll]] for (int x = 0; x < BRICK; ++x) {
+        ivec3 point = first + ivec3(x, 0, 0);
         bool chosen = seed.kind == MASK
                           ? overlay_at(mask, mask_overlay, voxel_of(lattice, point), 0.0) != 0.0
                           : in_sphere(lattice, seed, point);
         if (!chosen || !within(point, lattice.size) || !reaches(seed, point)) continue;
-        set_inside(point);
-        planted = true;
+        row |= uint(FILLED) << 8 * x;
+        if (!LEVEL_SET) continue;
+        atomicOr(field.at[flatten(point, lattice.size)], state_of(1.0, 0));
+        atomicOr(inside.at[word_of(lattice, point)], 1u << (point.x & 31));
+        wake_around(state, woken, list, lattice, point);
     }
-    if (!planted) return;
-    touch(state, brick_flags, touched, lattice, first, 0);
-    if (!LEVEL_SET)
-        for (int face = -1; face < 6; ++face) {
-            ivec3 point = face < 0 ? first : first + BRICK * face_direction(face);
-            if (within(point, lattice.size))
-                wake_brick(state, brick_flags, list, 0, lattice, point);
-        }
+    if (row == 0) return;
+    uint flags = touch(state, brick_flags, touched, lattice, brick, PLANTED);
+    if (LEVEL_SET) return;
+    atomicOr(field.at[row_of(lattice, first)], row);
+    // The first row to be planted wakes the brick, and those at its six faces.
+    for (int face = (flags & PLANTED) == 0 ? 6 : -1; face >= 0; --face) {
+        ivec3 point = brick + BRICK * face_direction(face);
+        if (within(point, lattice.size)) wake_brick(state, brick_flags, list, 0, lattice, point);
+    }
 }

@@ -1,6 +1,6 @@
 // Picks voxels in and around the seeds, for a window to be estimated from. Each falls in a slot by
 // its hash, and the least scrambled index wins, so the order cannot matter. The second pass
-// replaces the indices with intensities. An invocation owns one brick of one seed, or one slot.
+// replaces the indices with intensities. An invocation owns one row of a brick, or one slot.
 #include "common/random.glsl"
 #include "segmentation/overlay.glsl"
 #include "segmentation/seeds.glsl"
@@ -16,6 +16,7 @@ PARAMETERS {
     uint voxel_type;
     uint slot_count;
     uint reads;
+    uint stride;  // one in this many of each seed's bricks is looked at
 };
 
 // Their product is 1, modulo 2³².
@@ -23,25 +24,25 @@ const uint SCRAMBLE = 0x9e3779b1u, UNSCRAMBLE = 0x0e8b2f51u;
 
 void main() {
     if (reads != 0) {
-        FOR_EACH(i, slot_count) {
-            if (slots.at[i] != ~0u)
-                slots.at[i] =
-                    floatBitsToUint(voxel(image, voxel_type, int(slots.at[i] * UNSCRAMBLE)));
-        }
+        uint i = linear_index();
+        if (i < slot_count && slots.at[i] != ~0u)
+            slots.at[i] = floatBitsToUint(voxel(image, voxel_type, int(slots.at[i] * UNSCRAMBLE)));
         return;
     }
     SeedBox seed = seeds.at[gl_WorkGroupID.y];
-    FOR_EACH(i, seed.brick_count) {
-        ivec3 first = brick_in_box(seed, i);
-        for (int cell = 0; cell < BRICK * BRICK * lattice.brick_depth; ++cell) {
-            ivec3 point = first + ivec3(cell & 3, cell >> 2 & 3, cell >> 4),
-                  index = voxel_of(lattice, point);
-            bool chosen = seed.kind == MASK ? overlay_at(mask, mask_overlay, index, 0.0) != 0.0
-                                            : in_sphere(lattice, seed, point);
-            uint flat_index = flatten(index, lattice.image_size);
-            vec3 draw = random3(flat_index);
-            if (chosen && within(point, lattice.size))
-                atomicMin(slots.at[uint(draw.x * float(slot_count))], flat_index * SCRAMBLE);
-        }
+    uvec2 own = brick_and_row(lattice, seed_item());
+    uint start = uint(random3(flatten(seed.centre, lattice.size)).x * float(stride));
+    uint brick = own.x * stride + start;
+    if (brick >= seed.brick_count) return;
+    ivec3 first = brick_in_box(seed, brick) + row_offset(own.y);
+    [[dont_unroll]] for (int x = 0; x < BRICK; ++x) {
+        ivec3 point = first + ivec3(x, 0, 0), index = voxel_of(lattice, point);
+        bool chosen = seed.kind == MASK ? overlay_at(mask, mask_overlay, index, 0.0) != 0.0
+                                        : in_sphere(lattice, seed, point);
+        if (!chosen || !within(point, lattice.size)) continue;
+        uint flat_index = flatten(index, lattice.image_size), scrambled = flat_index * SCRAMBLE;
+        uint slot = uint(random3(flat_index).x * float(slot_count));
+        // Most lose, and need no atomic to learn it.
+        if (scrambled < slots.at[slot]) atomicMin(slots.at[slot], scrambled);
     }
 }

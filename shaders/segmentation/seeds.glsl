@@ -15,12 +15,19 @@ struct SeedBox {
 };
 ARRAY(SeedBoxes, SeedBox, 16);
 
-#define own_brick() \
-    (gl_WorkGroupID.z * MOST_LIST_GROUPS * LIST_GROUP_SIZE + gl_GlobalInvocationID.x)
+// A workgroup's place in its seed's row.
+const uint MOST_GROUPS = 65535;
+#define seed_group() (gl_WorkGroupID.z * MOST_GROUPS + gl_WorkGroupID.x)
+#define seed_item() (seed_group() * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
 
 // The first point of one of a seed's bricks.
 ivec3 brick_in_box(SeedBox seed, uint index) {
     return BRICK * (seed.first_brick + unflatten(index, seed.bricks));
+}
+
+// For a kernel with an invocation to each row of the bricks: its brick, and its row in that.
+uvec2 brick_and_row(Lattice lattice, uint item) {
+    return lattice.brick_depth == 1 ? uvec2(item >> 2, item & 3) : uvec2(item >> 4, item & 15);
 }
 
 bool in_sphere(Lattice lattice, SeedBox seed, ivec3 point) {

@@ -5,10 +5,9 @@ layout(local_size_x = 8, local_size_y = 8) in;
 layout(constant_id = 1) const bool COMPARES = false;
 
 struct Census {
-    ivec3 first;
+    int first[3];
+    int last[3];
     uint count;
-    ivec3 last;
-    uint unused;
 };
 POINTER(CensusPointer, Census);
 

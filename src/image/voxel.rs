@@ -19,7 +19,7 @@ pub enum VoxelType {
 }
 
 impl VoxelType {
-    pub(super) fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         match self {
             Self::U8 | Self::I8 => 1,
             Self::U16 | Self::I16 => 2,

@@ -210,6 +210,7 @@ impl Job for Reconstruction {
 
     fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()> {
         let (is_tv, most) = (self.is_tv(), self.options.max_iterations());
+        let steps = steps.min(LONGEST_BATCH);
         let most_cg = if is_tv { FIT_ITERATIONS } else { most };
         match &self.solver {
             Solver::Unweighed => {
@@ -254,15 +255,6 @@ impl Job for Reconstruction {
             Solver::Tv(tv) => return tv.collect(stream),
         }
         Ok(0)
-    }
-
-    fn longest_batch(&self) -> u32 {
-        // A solver's first iteration has an unknown cost.
-        match &self.solver {
-            Solver::Cg(cg) if cg.seen.iterations > 0 => LONGEST_BATCH,
-            Solver::Tv(tv) if tv.seen.iterations > 0 => LONGEST_BATCH,
-            _ => 1,
-        }
     }
 
     fn finished(&self) -> bool {

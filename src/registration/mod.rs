@@ -225,7 +225,10 @@ impl Job for Registration {
         let stage = &*self.stage.insert(stage);
         match stage {
             Stage::Field(level, _) if stage.is_over(step) => level.record_look(stream),
-            _ => stage.record(stream, steps.min(step.most_iterations - stage.evaluations())),
+            _ => stage.record(
+                stream,
+                steps.min(LONGEST_BATCH).min(step.most_iterations - stage.evaluations()),
+            ),
         }
     }
 
@@ -256,11 +259,6 @@ impl Job for Registration {
             return Err(error);
         }
         Ok(taken)
-    }
-
-    fn longest_batch(&self) -> u32 {
-        // The next level's first iteration has an unknown cost.
-        if self.stage.is_some() { LONGEST_BATCH } else { 1 }
     }
 
     fn finished(&self) -> bool {

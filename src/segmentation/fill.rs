@@ -1,71 +1,91 @@
 //! The monotone fill: a field of bytes only rises until nothing changes, and then only falls.
 //!
 //! Monotone updates of bounded integers must end, at a fixed point that does not depend on their
-//! order. So there is no time step, tolerance or reinitialisation. The rule is in `fill.comp`.
+//! order. So there is no time step, tolerance or reinitialisation. The rule is in `fill.glsl`.
 
-use super::front::Front;
+use super::front::{BRICK, Front, LIST_GROUP_SIZE};
+use super::schedule::{Batch, Costs};
 use super::speed;
 use crate::Result;
-use crate::gpu::Stream;
-use crate::shaders::segmentation::{self, Speed, WakeTouched};
+use crate::gpu::{Device, Stream};
+use crate::shaders::Lattice;
+use crate::shaders::segmentation::{FillBricks, FillRows, Speed};
 
-pub(super) struct Fill {
-    /// Which list, and which colour of bricks, has the next step.
-    parity: usize,
-    grows: bool,
+/// A brick wakes at most itself and those at its faces.
+const MOST_WOKEN: u32 = 7;
+/// An update takes about as long as the speeds of a brick take for this many taps.
+const TAPS_IN_UPDATE: f32 = 100.0;
+
+/// `taps` are read for each brick's speeds.
+pub(super) fn costs(device: &Device, lattice: &Lattice, taps: f32) -> Costs {
+    let lanes = if device.has_cpu_shapes() { 1 } else { BRICK * lattice.brick_depth as u32 };
+    Costs {
+        name: "fill",
+        entries_in_group: LIST_GROUP_SIZE / lanes,
+        reverses: true,
+        brick: taps / TAPS_IN_UPDATE,
+        new_bricks: 0.5,
+    }
 }
 
-impl Fill {
-    /// Follows the planting of the seeds.
-    pub fn begin(stream: &mut Stream, front: &Front, speeds: &Speed) -> Result<Self> {
-        speed::for_list(stream, front, speeds, (0, front.lists[0].ptr()), None)?;
-        Ok(Self { parity: 0, grows: true })
-    }
+/// Follows the planting of seeds in at most this many bricks.
+pub(super) fn begin(
+    stream: &mut Stream,
+    batch: &Batch,
+    front: &Front,
+    speeds: &Speed,
+    planted: u32,
+) -> Result<()> {
+    speeds_for(stream, batch, front, speeds, 0, planted)
+}
 
-    pub fn record_step(
-        &mut self,
-        stream: &mut Stream,
-        front: &Front,
-        speeds: &Speed,
-    ) -> Result<()> {
-        let (own, next) = (self.parity, 1 - self.parity);
-        let kernel = segmentation::Fill {
-            depth: front.lattice.brick_depth as u32,
-            field: front.field.ptr(),
-            speeds: front.speeds.ptr(),
-            brick_flags: front.brick_flags.ptr(),
-            list: front.lists[own].ptr(),
-            next_list: front.lists[next].ptr(),
-            state: front.state.ptr(),
-            lattice: front.lattice,
-            parity: own as u32,
-            grows: self.grows.into(),
-        };
-        stream.indirect(front.over_list(own), &kernel)?;
-        self.parity = next;
-        speed::for_list(stream, front, speeds, (next, front.lists[next].ptr()), Some(own))
-    }
-
-    /// The bricks that wait for the next step.
-    pub fn active(&self, front: &Front) -> u32 {
-        front.seen.lists[self.parity].count
-    }
-
-    /// Turns from growing to shrinking if nothing is active. Returns whether it did.
-    pub fn turn(&mut self, stream: &mut Stream, front: &Front) -> Result<bool> {
-        if !self.grows || self.active(front) > 0 {
-            return Ok(false);
+pub(super) fn record(
+    stream: &mut Stream,
+    batch: &Batch,
+    front: &Front,
+    speeds: &Speed,
+) -> Result<()> {
+    let active = front.seen.planned.count;
+    let groups = active.div_ceil(speeds.schedule.entries_in_group);
+    for step in (front.seen.steps..).take(batch.steps as usize) {
+        // It says which list, and which colour of bricks, has the step.
+        let parity = step as usize % 2;
+        macro_rules! fill {
+            ($shape:ident) => {
+                $shape {
+                    depth: front.lattice.brick_depth as u32,
+                    field: front.field.ptr(),
+                    speeds: front.speeds.ptr(),
+                    brick_flags: front.brick_flags.ptr(),
+                    touched: front.touched.ptr(),
+                    list: front.lists[parity].ptr(),
+                    next_list: front.lists[1 - parity].ptr(),
+                    state: front.state.ptr(),
+                    lattice: front.lattice,
+                    parity: parity as u32,
+                }
+            };
         }
-        // Back to even, so that the steps do not depend on how many empty ones were recorded.
-        *self = Self { parity: 0, grows: false };
-        let kernel = WakeTouched {
-            brick_flags: front.brick_flags.ptr(),
-            touched: front.touched.ptr(),
-            list: front.lists[0].ptr(),
-            state: front.state.ptr(),
-            lattice: front.lattice,
-        };
-        stream.indirect(front.over_touched(), &kernel)?;
-        Ok(true)
+        if stream.device.has_cpu_shapes() {
+            batch.run(stream, front.over_step(), groups, &fill!(FillBricks))?;
+        } else {
+            batch.run(stream, front.over_step(), groups, &fill!(FillRows))?;
+        }
+        speeds_for(stream, batch, front, speeds, 1 - parity, active)?;
     }
+    Ok(())
+}
+
+/// For a list that at most `wakers` bricks have written.
+fn speeds_for(
+    stream: &mut Stream,
+    batch: &Batch,
+    front: &Front,
+    speeds: &Speed,
+    list: usize,
+    wakers: u32,
+) -> Result<()> {
+    let most = (MOST_WOKEN * wakers).min(front.lists[list].len() as u32);
+    let speeds = Speed { active_list: list as i32, ..*speeds };
+    speed::for_list(stream, batch, front, &speeds, (list, front.lists[list].ptr()), most)
 }

@@ -17,6 +17,8 @@ use crate::shaders::{FrontState, Lattice, ListHead};
 
 /// See `lattice.glsl`.
 pub(super) const BRICK: u32 = 4;
+/// See `active.glsl`.
+pub(super) const LIST_GROUP_SIZE: u32 = 64;
 /// A key must hold a point's three indices.
 const MAX_POINTS: f64 = (1u64 << 29) as f64;
 const MAX_SIDE: f64 = 65_536.0;
@@ -123,9 +125,9 @@ impl Front {
         self.state.member(offset_of!(FrontState, lists) + list * size_of::<ListHead>())
     }
 
-    /// The workgroups for a dispatch over the touched bricks.
-    pub fn over_touched(&self) -> Ptr<'_> {
-        self.state.member(offset_of!(FrontState, touched))
+    /// The workgroups for a dispatch over the active set.
+    pub fn over_step(&self) -> Ptr<'_> {
+        self.state.member(offset_of!(FrontState, step))
     }
 
     /// Makes everything outside again. Every listed brick must have been touched.
@@ -140,17 +142,17 @@ impl Front {
             state: self.state.ptr(),
             lattice: self.lattice,
         };
-        stream.indirect(self.over_touched(), &kernel)?;
-        (self.state, self.seen) = (stream.constant(&[untouched()])?, untouched());
-        Ok(())
+        // The stream knows a kernel's cost by its size, so there should be few sizes.
+        stream.each(self.seen.touched.count.next_power_of_two(), &kernel)?;
+        self.seen = untouched();
+        stream.update(&self.state, &[self.seen])
     }
 }
 
 fn untouched() -> FrontState {
-    let (lists, touched) = ([EMPTY_LIST; 4], EMPTY_LIST);
     FrontState {
-        lists,
-        touched,
+        lists: [EMPTY_LIST; 3],
+        touched: EMPTY_LIST,
         touched_first: [i32::MAX; 3],
         touched_last: [-1; 3],
         ..Zeroable::zeroed()

@@ -8,6 +8,7 @@ mod front;
 mod level_set;
 mod request;
 mod results;
+mod schedule;
 mod seeds;
 mod speed;
 mod window;
@@ -15,9 +16,8 @@ mod window;
 pub use request::{MAX_SEEDS, Method, Request, Seed, Speed};
 pub use results::Bounds;
 
-use fill::Fill;
 use front::Front;
-use level_set::LevelSet;
+use schedule::{Batch, Costs};
 use seeds::Seeds;
 use speed::Controls;
 use window::{Range, Window};
@@ -26,8 +26,8 @@ use crate::gpu::{Buffer, Device, Stream};
 use crate::image::{Image, VoxelType};
 use crate::{Error, Job, Result};
 
-/// `RECENT_STEPS` in `active.glsl`.
-const RECENT_STEPS: u32 = 128;
+/// The end cannot be foreseen, so progress is a half after this many steps, and tends to 1.
+const HALFWAY_STEPS: f64 = 200.0;
 
 /// How far a segmentation has come.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +47,8 @@ pub struct Report {
 /// One image on the device, segmented again with each request.
 pub struct Segmentation {
     image: Image,
-    range: Range,
+    /// Found by the first request that has a window.
+    range: Option<Range>,
     front: Option<Front>,
     run: Option<Run>,
     /// One bit for each voxel of the mask that the host last took changes for.
@@ -62,24 +63,20 @@ struct Run {
     request: Request,
     controls: Controls,
     seeds: Seeds,
-    rule: Rule,
+    /// A flag for each seed, which is set at the end.
+    survived: Buffer<u32>,
+    costs: Costs,
     history: Vec<u32>,
     /// `Some` at the end.
     failed_seeds: Option<Vec<u32>>,
 }
 
-enum Rule {
-    Fill(Fill),
-    LevelSet(LevelSet),
-}
-
 impl Segmentation {
     /// Nothing is inside yet.
     pub fn new(image: &Image) -> Result<Self> {
-        let range = Range::of(image)?;
         Ok(Self {
             image: image.clone(),
-            range,
+            range: None,
             front: None,
             run: None,
             shown: None,
@@ -94,11 +91,11 @@ impl Segmentation {
         request.check(&image)?;
         let lattice = front::lattice_for(image.geometry(), request)?;
         let mut controls = Controls::new(&image, request)?;
-        let seeds = Seeds::new(&image, &lattice, request, controls.click_radius)?;
         let stream = &mut image.device().stream()?;
+        let seeds = Seeds::new(stream, &image, &lattice, request, controls.click_radius)?;
         if let Speed::Window(given) = request.speed {
             controls.window =
-                Some(Window::new(stream, &image, self.range, request, lattice, given)?);
+                Some(Window::new(stream, &image, &mut self.range, request, lattice, given)?);
         }
 
         self.run = None;
@@ -107,22 +104,28 @@ impl Segmentation {
                 Some(mut front) => front.clear(stream).map(|()| front)?,
                 None => Front::new(stream, lattice, request.method)?,
             };
-        let speeds = controls.kernel(&image, request, &front, &seeds);
-        stream.grid(seeds.sphere_groups, &speeds)?;
-        seeds.plant(stream, &image, request, &front)?;
-        let rule = match request.method {
-            Method::Fill => Rule::Fill(Fill::begin(stream, &front, &speeds)?),
-            Method::LevelSet => {
-                Rule::LevelSet(LevelSet::begin(stream, &front, &speeds, controls.curvature_weight)?)
-            }
+        let taps = controls.taps(&image, request);
+        let costs = match request.method {
+            Method::Fill => fill::costs(image.device(), &lattice, taps),
+            Method::LevelSet => level_set::costs(taps),
         };
+        let speeds = controls.kernel(&image, request, &front, &seeds, &costs);
+        seeds.plant(stream, &image, request, &front, &speeds)?;
+        let planted = seeds.bricks(&front);
+        let batch = Batch::after_planting(image.device(), &costs, planted);
+        match request.method {
+            Method::Fill => fill::begin(stream, &batch, &front, &speeds, planted)?,
+            Method::LevelSet => level_set::begin(stream, &batch, &front, &speeds, planted)?,
+        }
+        let survived = stream.zeros(seeds.boxes.len())?;
         front.seen = stream.get(&front.state)?;
         self.front = Some(front);
         self.run = Some(Run {
             request: request.clone(),
             controls,
             seeds,
-            rule,
+            survived,
+            costs,
             history: Vec::new(),
             failed_seeds: None,
         });
@@ -172,7 +175,7 @@ impl Segmentation {
         let face = axes.column(0).cross(&axes.column(1));
         let voxel = if geometry.dimensions() == 2 { face.norm() } else { axes.determinant().abs() };
         Ok(Report {
-            active: run.active(front),
+            active: front.seen.planned.count,
             voxels,
             volume: voxel * f64::from(voxels),
             bounds,
@@ -212,13 +215,6 @@ impl Segmentation {
 }
 
 impl Run {
-    fn active(&self, front: &Front) -> u32 {
-        match &self.rule {
-            Rule::Fill(fill) => fill.active(front),
-            Rule::LevelSet(_) => LevelSet::active(front),
-        }
-    }
-
     fn window(&self) -> Option<[f64; 2]> {
         self.controls.window.map(|window| window.stated)
     }
@@ -241,27 +237,33 @@ impl Job for Segmentation {
 
     fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()> {
         let (front, run) = self.front.as_ref().zip(self.run.as_mut()).expect("it is not finished");
-        let speeds = run.controls.kernel(&self.image, &run.request, front, &run.seeds);
-        (0..steps).try_for_each(|_| match &mut run.rule {
-            Rule::Fill(fill) => fill.record_step(stream, front, &speeds),
-            Rule::LevelSet(level_set) => level_set.record_step(stream, front, &speeds),
-        })
+        let Run { request, controls, seeds, survived, costs, .. } = run;
+        if front.seen.finished == 0 {
+            let speeds = controls.kernel(&self.image, request, front, seeds, costs);
+            let batch = costs.resume(stream, front, steps)?;
+            match request.method {
+                Method::Fill => fill::record(stream, &batch, front, &speeds)?,
+                Method::LevelSet => {
+                    level_set::record(stream, &batch, front, &speeds, controls.curvature_weight)?;
+                }
+            }
+        }
+        seeds.check(stream, front, survived)
     }
 
     fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
         let (front, run) = self.front.as_mut().zip(self.run.as_mut()).expect("it recorded");
-        front.seen = stream.get(&front.state)?;
-        let taken = run.history.len() as u32..front.seen.steps;
-        let count = |step| front.seen.recent_counts[(step % RECENT_STEPS) as usize];
+        let (state, survived) = stream.download_both(&front.state, &run.survived)?;
+        let before = std::mem::replace(&mut front.seen, state[0]);
+        run.costs.learn(stream, &before, &front.seen);
+        let taken = before.steps..front.seen.steps;
+        let recent = &front.seen.recent_counts;
+        let count = |step| recent[step as usize % recent.len()];
         run.history.extend(taken.clone().map(count));
-        if let Rule::Fill(fill) = &mut run.rule
-            && fill.turn(stream, front)?
-        {
-            front.seen = stream.get(&front.state)?;
-        }
-        if run.active(front) == 0 {
-            let failed = run.failed_seeds.insert(run.seeds.failed(stream, front)?);
-            let is_doubtful = failed.len() == run.request.seeds.len();
+        if front.seen.finished != 0 {
+            let spheres = 0..run.request.seeds.len() as u32;
+            let failed = spheres.filter(|&seed| survived[seed as usize] == 0).collect();
+            let is_doubtful = run.failed_seeds.insert(failed).len() == run.request.seeds.len();
             if is_doubtful && results::tally(stream, front, Bounds::touched(front), None)?.0 == 0 {
                 return Err(self.run.take().expect("it was just used").nothing_grew());
             }
@@ -269,25 +271,12 @@ impl Job for Segmentation {
         Ok(taken.len() as u32)
     }
 
-    fn longest_batch(&self) -> u32 {
-        // The fill ends twice, and each time the rest of a batch is recorded for nothing.
-        if self.front.as_ref().is_some_and(Front::is_level_set) { RECENT_STEPS } else { 32 }
-    }
-
-    fn slowdown(&self, taken: u32) -> f64 {
-        let (Some(run), Some(front)) = (&self.run, &self.front) else { return 1.0 };
-        let updates: f64 =
-            run.history.iter().rev().take(taken as usize).copied().map(f64::from).sum();
-        (f64::from(run.active(front)) * f64::from(taken) / updates).max(1.0)
-    }
-
     fn finished(&self) -> bool {
         self.run.as_ref().is_none_or(|run| run.failed_seeds.is_some())
     }
 
     fn fraction(&self) -> f64 {
-        // The end cannot be foreseen. This rises with the steps, and tends to 1.
         let steps = self.history().len() as f64;
-        steps / (steps + f64::from(4 * self.longest_batch()))
+        steps / (steps + HALFWAY_STEPS)
     }
 }

@@ -74,8 +74,7 @@ pub(super) fn tally(
     if within.is_empty() {
         return Ok((0, within));
     }
-    let census =
-        stream.constant(&[Census { first: [i32::MAX; 3], count: 0, last: [-1; 3], unused: 0 }])?;
+    let census = stream.constant(&[Census { first: [i32::MAX; 3], last: [-1; 3], count: 0 }])?;
     let (mut first, last) = (signed(within.first), within.last());
     first[0] &= !31;
     let kernel = Tally {
@@ -90,7 +89,7 @@ pub(super) fn tally(
         last,
     };
     stream.over([within.size[1], within.size[2], (last[0] - first[0]) as u32 / 32 + 1], &kernel)?;
-    let Census { first, count, last, .. } = stream.get(&census)?;
+    let Census { first, last, count } = stream.get(&census)?;
     Ok((count, if count == 0 { Bounds::default() } else { Bounds::between(first, last) }))
 }
 

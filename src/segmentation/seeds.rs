@@ -1,14 +1,16 @@
 //! Plants seeds, learns a window from them, and finds those that came to nothing.
 
-use super::front::{BRICK, Front};
+use std::mem::offset_of;
+
+use super::front::{BRICK, Front, LIST_GROUP_SIZE};
 use super::speed::{fences, overlay};
 use super::{Request, Seed};
 use crate::Result;
 use crate::error::require;
-use crate::gpu::{Buffer, Kernel, MOST_GROUPS, Ptr, Stream};
+use crate::gpu::{Buffer, MOST_GROUPS, Ptr, Stream};
 use crate::image::Image;
-use crate::shaders::segmentation::{CheckSeeds, Plant, PollSeeds};
-use crate::shaders::{Lattice, SeedBox};
+use crate::shaders::segmentation::{CheckSeeds, Plant, PollSeeds, Speed};
+use crate::shaders::{FrontState, Lattice, SeedBox};
 
 /// The kinds in `seeds.glsl`.
 const SPHERE: u32 = 0;
@@ -17,20 +19,49 @@ const MASK: u32 = 2;
 /// The largest radius in points. It bounds the walk from a sphere's centre.
 const MAX_RADIUS: f64 = 256.0;
 /// The most voxels that are polled.
-const POLLED: u32 = 2048;
+pub(super) const POLLED: u32 = 2048;
+/// They come from about this many of the spheres' bricks at most, which hold a thousand times more.
+const POLLED_BRICKS: u64 = 1 << 15;
+/// The most seeds that go to the device among the commands, with no transfer of their own.
+const INLINE_SEEDS: usize = 1024;
 
 /// The seeds on the device. The mask, if there is one, comes last.
 pub(super) struct Seeds {
     pub boxes: Buffer<SeedBox>,
-    /// The workgroups for a dispatch over the spheres' bricks,
-    pub sphere_groups: [u32; 3],
-    /// and over the mask's, which are many more.
-    mask_groups: [u32; 3],
+    spheres: Span,
+    mask: Span,
+    rows_in_brick: u32,
+}
+
+/// Some of the seeds, for one dispatch.
+#[derive(Clone, Copy)]
+struct Span {
+    first: usize,
+    count: u32,
+    /// In the largest box, and in all.
+    most_bricks: u32,
+    bricks: u64,
+}
+
+impl Span {
+    fn new(boxes: &[SeedBox], first: usize) -> Self {
+        let counts = boxes.iter().map(|seed| seed.brick_count);
+        let (most_bricks, bricks) =
+            (counts.clone().max().unwrap_or(0), counts.map(u64::from).sum());
+        Self { first, count: boxes.len() as u32, most_bricks, bricks }
+    }
+
+    /// The workgroups for this many items of each seed; see `seeds.glsl`.
+    fn groups(self, items: u32) -> [u32; 3] {
+        let groups = items.div_ceil(LIST_GROUP_SIZE);
+        [groups.min(MOST_GROUPS), self.count, groups.div_ceil(MOST_GROUPS)]
+    }
 }
 
 impl Seeds {
     /// A click gets `click_radius` points.
     pub fn new(
+        stream: &mut Stream,
         image: &Image,
         lattice: &Lattice,
         request: &Request,
@@ -59,36 +90,34 @@ impl Seeds {
             request.seed_mask.as_ref().map(|_| Ok(seed_box(lattice, [0; 3], f32::MAX, MASK)));
         let boxes =
             request.seeds.iter().enumerate().map(sphere).chain(mask).collect::<Result<Vec<_>>>()?;
-        let groups = |boxes: &[SeedBox]| {
-            let bricks = boxes.iter().map(|seed| seed.brick_count).max().unwrap_or(0);
-            let groups = bricks.div_ceil(image.device().group_size::<Plant>()[0]);
-            [groups.min(MOST_GROUPS), boxes.len() as u32, groups.div_ceil(MOST_GROUPS)]
-        };
         let (spheres, mask) = boxes.split_at(request.seeds.len());
+        let is_inline = boxes.len() <= INLINE_SEEDS;
         Ok(Self {
-            boxes: image.device().upload(&boxes)?,
-            sphere_groups: groups(spheres),
-            mask_groups: groups(mask),
+            boxes: if is_inline { stream.constant(&boxes) } else { image.device().upload(&boxes) }?,
+            spheres: Span::new(spheres, 0),
+            mask: Span::new(mask, spheres.len()),
+            rows_in_brick: BRICK * lattice.brick_depth as u32,
         })
     }
 
-    /// Runs a kernel over the spheres, and then over the mask.
-    fn over_all<'a, K: Kernel>(
-        &'a self,
-        stream: &mut Stream,
-        kernel: impl Fn(Ptr<'a>) -> K,
-    ) -> Result<()> {
-        stream.grid(self.sphere_groups, &kernel(self.boxes.ptr()))?;
-        stream.grid(self.mask_groups, &kernel(self.boxes.at(self.sphere_groups[1] as usize)))
+    /// The most bricks that they can be planted in.
+    pub fn bricks(&self, front: &Front) -> u32 {
+        (self.spheres.bricks + self.mask.bricks).min(front.touched.len() as u64) as u32
     }
 
-    /// The speeds around clicks must be known.
+    /// The workgroups for an invocation to each row of one in `stride` bricks.
+    fn over_rows(&self, span: Span, stride: u32) -> [u32; 3] {
+        span.groups(span.most_bricks.div_ceil(stride) * self.rows_in_brick)
+    }
+
+    /// Sets them inside. A click follows the speeds, which `speeds` first works out around it.
     pub fn plant(
         &self,
         stream: &mut Stream,
         image: &Image,
         request: &Request,
         front: &Front,
+        speeds: &Speed,
     ) -> Result<()> {
         let ([barrier, region], fences) = fences(image, request);
         let (mask, mask_overlay) = overlay(image, request.seed_mask.as_ref());
@@ -110,52 +139,55 @@ impl Seeds {
             fences,
             mask_overlay,
         };
-        self.over_all(stream, kernel)
+        stream.grid(self.spheres.groups(self.spheres.most_bricks), speeds)?;
+        [self.spheres, self.mask].into_iter().try_for_each(|span| {
+            stream.grid(self.over_rows(span, 1), &kernel(self.boxes.at(span.first)))
+        })
     }
 
-    /// Some of the finite intensities in the seeds. Finishes the stream.
+    /// Writes some of their intensities to [`POLLED`] slots, which must hold all ones. Those that
+    /// stay empty are then NaN.
     pub fn poll(
         &self,
         stream: &mut Stream,
         image: &Image,
         request: &Request,
         lattice: Lattice,
-    ) -> Result<Vec<f64>> {
-        let slots = stream.device.buffer::<f32>(POLLED as usize)?;
+        slots: Ptr,
+    ) -> Result<()> {
         let (mask, mask_overlay) = overlay(image, request.seed_mask.as_ref());
-        let poll = |seeds, reads| PollSeeds {
-            seeds,
+        let kernel = PollSeeds {
+            seeds: Ptr::UNUSED,
             image: image.ptr(),
             mask,
-            slots: slots.ptr(),
+            slots,
             lattice,
             mask_overlay,
             voxel_type: image.type_code(),
             slot_count: POLLED,
-            reads,
+            reads: 0,
+            stride: 1,
         };
-        stream.fill(&slots, u32::MAX)?;
-        self.over_all(stream, |seeds| poll(seeds, 0))?;
-        stream.each(POLLED, &poll(Ptr::UNUSED, 1))?;
-        let values: Vec<_> =
-            stream.download(&slots)?.into_iter().filter(|v| v.is_finite()).map(f64::from).collect();
-        Ok(values)
+        // A mask may be sparse, so all of it is looked at.
+        let thinned = self.spheres.bricks.div_ceil(POLLED_BRICKS).max(1) as u32;
+        for (span, stride) in [(self.spheres, thinned), (self.mask, 1)] {
+            let seeds = self.boxes.at(span.first);
+            stream.grid(self.over_rows(span, stride), &PollSeeds { seeds, stride, ..kernel })?;
+        }
+        stream.each(POLLED, &PollSeeds { reads: 1, ..kernel })
     }
 
-    /// Which spheres have nothing inside. Finishes the stream.
-    pub fn failed(&self, stream: &mut Stream, front: &Front) -> Result<Vec<u32>> {
-        let survived = stream.zeros::<u32>(self.boxes.len())?;
-        let (level_set, lattice) = (front.is_level_set(), front.lattice);
+    /// If the front has finished, sets a flag in `survived` for each sphere with anything inside.
+    pub fn check(&self, stream: &mut Stream, front: &Front, survived: &Buffer<u32>) -> Result<()> {
         let kernel = CheckSeeds {
-            level_set,
+            level_set: front.is_level_set(),
             seeds: self.boxes.ptr(),
             field: front.field.ptr(),
             survived: survived.ptr(),
-            lattice,
+            lattice: front.lattice,
         };
-        stream.grid(self.sphere_groups, &kernel)?;
-        let survived = stream.download(&survived)?;
-        Ok((0..self.sphere_groups[1]).filter(|&seed| survived[seed as usize] == 0).collect())
+        let finished = front.state.member(offset_of!(FrontState, finished));
+        stream.when(finished, |stream| stream.grid(self.over_rows(self.spheres, 1), &kernel))
     }
 }
 

@@ -2,7 +2,8 @@
 
 use bytemuck::Zeroable;
 
-use super::front::Front;
+use super::front::{BRICK, Front, LIST_GROUP_SIZE};
+use super::schedule::{Batch, Costs};
 use super::seeds::Seeds;
 use super::window::Window;
 use super::{Method, Request, Speed};
@@ -15,6 +16,8 @@ use crate::shaders::segmentation;
 
 /// The widest Gaussian, in voxels. It bounds the work for one brick.
 const MAX_SIGMA: f64 = 3.0;
+/// `REACH` in `speed.comp`.
+const REACH: f64 = 2.5;
 /// The narrowest one that has a derivative.
 const LEAST_EDGE_SIGMA: f64 = 0.6;
 /// The surface smoothness where none is given, in points.
@@ -46,6 +49,9 @@ pub(super) struct Controls {
     /// In points.
     pub click_radius: f64,
     sigma: [f64; 3],
+    smooths: bool,
+    /// See `speed.comp`.
+    side: u32,
     gain: f64,
     top_speed: f64,
     pub window: Option<Window>,
@@ -101,7 +107,21 @@ impl Controls {
             leak_radius.map_or(TOP_SPEED, |radius| (leak_speed / radius).min(TOP_SPEED));
         let click_radius =
             CLICK_RADIUS + 1.5 * leak_radius.unwrap_or(0.0).max(smoothness - DEFAULT_SMOOTHNESS);
-        Ok(Self { curvature_weight, click_radius, sigma, gain, top_speed, window: None })
+        let smooths = request.speed_image().is_none() && sigma != [0.0; 3];
+        let side = if image.device().has_cpu_shapes() { BRICK } else { 1 };
+        let window = None;
+        Ok(Self { curvature_weight, click_radius, sigma, smooths, side, gain, top_speed, window })
+    }
+
+    /// The voxels that are read for the speeds of one brick.
+    pub fn taps(&self, image: &Image, request: &Request) -> f32 {
+        let along = |axis: usize| {
+            let own = f64::from(if axis == 0 { BRICK } else { self.side });
+            let reach = if self.smooths { (REACH * self.sigma[axis]).ceil() } else { 0.0 };
+            f64::from(BRICK) * (own + 2.0 * reach) / own
+        };
+        let passes = if matches!(request.speed, Speed::Edges(_)) { 3.0 } else { 1.0 };
+        (passes * (0..image.geometry().dimensions()).map(along).product::<f64>()) as f32
     }
 
     /// The kernel for the boxes of the clicks. [`for_list`] turns it to other bricks.
@@ -111,6 +131,7 @@ impl Controls {
         request: &'a Request,
         front: &'a Front,
         seeds: &'a Seeds,
+        costs: &Costs,
     ) -> segmentation::Speed<'a> {
         let ([barrier, region], fences) = fences(image, request);
         let (given, given_overlay) = overlay(image, request.speed_image());
@@ -124,11 +145,12 @@ impl Controls {
         segmentation::Speed {
             voxel_type: image.type_code(),
             term,
-            smooths: request.speed_image().is_none() && self.sigma != [0.0; 3],
+            smooths: self.smooths,
+            side: self.side,
             fenced: request.barrier.is_some() || request.region.is_some(),
             image: image.ptr(),
             given,
-            barrier,
+            barrier_image: barrier,
             region,
             speeds: front.speeds.ptr(),
             brick_flags: front.brick_flags.ptr(),
@@ -141,30 +163,30 @@ impl Controls {
             given_overlay,
             sigma: self.sigma.map(|sigma| sigma as f32),
             list: -1,
+            active_list: 0,
             per_length: image.geometry().spacing().map(|spacing| spacing.recip() as f32),
-            reset_list: -1,
             window: window.map(|end| end as f32),
             unit: unit as f32,
             outer_units: outer_units.map(|unit| unit as f32),
             gain: self.gain as f32,
             top_speed: self.top_speed as f32,
+            schedule: costs.schedule(image.device(), &front.seen),
         }
     }
 }
 
-/// Works out the speeds of the bricks that hold the keys of a list, and may empty another list.
+/// Works out the speeds of the bricks that hold the keys of a list, of which there are at most
+/// `most`, and plans the next step.
 pub(super) fn for_list(
     stream: &mut Stream,
+    batch: &Batch,
     front: &Front,
     kernel: &segmentation::Speed,
     (list, keys): (usize, Ptr),
-    reset: Option<usize>,
+    most: u32,
 ) -> Result<()> {
-    let reset_list = reset.map_or(-1, |list| list as i32);
-    stream.indirect(
-        front.over_list(list),
-        &segmentation::Speed { keys, list: list as i32, reset_list, ..*kernel },
-    )
+    let kernel = segmentation::Speed { keys, list: list as i32, ..*kernel };
+    batch.run(stream, front.over_list(list), most.div_ceil(LIST_GROUP_SIZE), &kernel)
 }
 
 /// The parameters with which `overlay.glsl` reads `other` at the voxels of `image`.

@@ -1,13 +1,13 @@
 //! The window of intensities: estimated from the voxels around the seeds, and scaled to their noise.
 
 use super::Request;
-use super::seeds::Seeds;
+use super::seeds::{POLLED, Seeds};
 use crate::Result;
 use crate::error::require;
-use crate::gpu::{Partials, Stream};
+use crate::gpu::{Buffer, Stream};
 use crate::image::Image;
-use crate::shaders::Lattice;
 use crate::shaders::segmentation::Extremes;
+use crate::shaders::{Lattice, ValueRange};
 
 /// Voxels within this many points of a click are taken to be of its tissue,
 const OWN_RADIUS: f64 = 4.0;
@@ -27,6 +27,8 @@ const OTHER_SHARE: f64 = 0.14;
 const SURE_DEVIATIONS: f64 = 4.0;
 /// A few roundings of f32, by which a window is widened so that it holds its ends.
 const ROUNDING: f64 = 1e-6;
+/// The words of an image that one invocation looks through for its extremes.
+const WORDS_EACH: u32 = 32;
 
 /// What one pass over an image's finite voxels finds.
 #[derive(Clone, Copy)]
@@ -37,20 +39,33 @@ pub(super) struct Range {
 }
 
 impl Range {
-    pub fn of(image: &Image) -> Result<Self> {
-        let (device, count) = (image.device(), image.geometry().voxels());
-        let (low, high) = (Partials::new(device, count / 4)?, Partials::new(device, count / 4)?);
-        let kernel = Extremes {
-            voxel_type: image.type_code(),
-            image: image.ptr(),
-            greatest: high.ptr(),
-            least: low.ptr(),
-            count,
-        };
-        let stream = &mut device.stream()?;
-        stream.reduce(&high, &kernel)?;
-        let [fractions, _, _, greatest] = stream.total(&high)?;
-        Ok(Self { least: -stream.total(&low)?[3], greatest, is_whole: fractions == 0.0 })
+    /// Records the pass, unless its result is known.
+    fn record(stream: &mut Stream, image: &Image, is_known: bool) -> Result<Buffer<ValueRange>> {
+        let (least, negated_greatest, is_whole) = (i32::MAX, i32::MAX, i32::MAX);
+        let range = stream.constant(&[ValueRange { least, negated_greatest, is_whole }])?;
+        if !is_known {
+            let (count, bytes) = (image.geometry().voxels(), image.voxel_type().bytes() as u32);
+            let kernel = Extremes {
+                voxel_type: image.type_code(),
+                image: image.ptr(),
+                range: range.ptr(),
+                count,
+                words: WORDS_EACH,
+            };
+            stream.each((count * bytes).div_ceil(4 * WORDS_EACH), &kernel)?;
+            stream.moved(count, bytes);
+        }
+        Ok(range)
+    }
+
+    fn new(found: ValueRange) -> Self {
+        // See `ordered` in `extremes.comp`.
+        let float = |key: i32| f32::from_bits(if key < 0 { key ^ i32::MAX } else { key } as u32);
+        Self {
+            least: float(found.least).into(),
+            greatest: (-float(found.negated_greatest)).into(),
+            is_whole: found.is_whole != 0,
+        }
     }
 }
 
@@ -68,29 +83,36 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// Finishes the stream.
+    /// Finishes the stream, and finds the image's `range` unless that is known.
     pub fn new(
         stream: &mut Stream,
         image: &Image,
-        range: Range,
+        range: &mut Option<Range>,
         request: &Request,
         lattice: Lattice,
         given: Option<[f64; 2]>,
     ) -> Result<Self> {
-        let mut poll = |radius| {
-            Seeds::new(image, &lattice, request, radius)?.poll(stream, image, request, lattice)
+        let found = Range::record(stream, image, range.is_some())?;
+        let slots = stream.device.buffer::<f32>(2 * POLLED as usize)?;
+        stream.fill(&slots, u32::MAX)?;
+        let radii = [OWN_RADIUS, SURROUNDING_RADIUS];
+        for (half, &radius) in radii[..if given.is_some() { 1 } else { 2 }].iter().enumerate() {
+            let seeds = Seeds::new(stream, image, &lattice, request, radius)?;
+            seeds.poll(stream, image, request, lattice, slots.at(half * POLLED as usize))?;
+        }
+        let (found, polled) = stream.download_both(&found, &slots)?;
+        let finite = |values: &[f32]| -> Vec<f64> {
+            values.iter().filter(|value| value.is_finite()).map(|&value| value.into()).collect()
         };
-        let own = poll(OWN_RADIUS)?;
+        let (own, around) = polled.split_at(POLLED as usize);
+        let own = finite(own);
         require!(!own.is_empty(), "seeds: they cover no voxel with a finite value");
         let centre = median(own.clone());
         // For Gaussian noise, the deviation is 1.4826 median distances.
         let deviation = 1.4826 * median(own.iter().map(|value| (value - centre).abs()).collect());
-        let stated = given.map_or_else(
-            || poll(SURROUNDING_RADIUS).map(|around| estimate(centre, deviation, &around)),
-            Ok,
-        )?;
+        let stated = given.unwrap_or_else(|| estimate(centre, deviation, &finite(around)));
 
-        let Range { least, greatest, is_whole } = range;
+        let Range { least, greatest, is_whole } = *range.get_or_insert(Range::new(found[0]));
         let (far, [low, high]) = (f64::from(f32::MAX), stated);
         let margin = (ROUNDING * low.max(least).abs().max(high.min(greatest).abs()))
             .max(f32::MIN_POSITIVE.into());

@@ -8,7 +8,7 @@ use rand::prelude::{SeedableRng, StdRng};
 use voxkiln::segmentation::{Request, Segmentation, Speed};
 use voxkiln::{Error, Runner};
 
-use crate::{FACES, device, download, neighbour, seeded, upload};
+use crate::{FACES, devices, download, neighbour, seeded, upload};
 
 /// Applies `keep(u, u')` until nothing changes. `None` is a barrier.
 fn settle(u: &mut Array3<i32>, g: &Array3<Option<i32>>, keep: fn(i32, i32) -> i32) {
@@ -25,15 +25,16 @@ fn settle(u: &mut Array3<i32>, g: &Array3<Option<i32>>, keep: fn(i32, i32) -> i3
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(60))]
 
     #[test]
     fn ends_where_a_queue_does(
         shape in (prop_oneof![Just(1), 2..22usize], 1..30usize, 1..70usize),
         bias in -40..110i32,
         seed in any::<u64>(),
+        shapes in 0..2usize,
     ) {
-        let (device, random) = (device(), &mut StdRng::seed_from_u64(seed));
+        let (device, random) = (devices()[shapes].clone(), &mut StdRng::seed_from_u64(seed));
         let mut runner = Runner::new(Segmentation::new(&upload(&device, &Array3::<u8>::zeros(shape))).unwrap());
         // The second round also shows that nothing is left of the first.
         for _ in 0..2 {

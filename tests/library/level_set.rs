@@ -5,7 +5,7 @@ use rand::prelude::*;
 use voxkiln::Runner;
 use voxkiln::segmentation::{Method, Request, Seed, Segmentation, Speed};
 
-use crate::{FACES, device, download, neighbour, upload};
+use crate::{FACES, devices, download, neighbour, upload};
 
 const WINDOW: [f64; 2] = [60.0, 140.0];
 /// The surface smoothness, in voxels.
@@ -99,9 +99,10 @@ fn dense(image: &Array3<f32>, centre: [usize; 3], steps: usize, settles: bool) -
 
 #[test]
 fn equals_the_dense_evolution_with_a_tenth_of_the_updates() {
-    for shape in [(1, 64, 75), (26, 44, 50)] {
+    let [cpu, gpu] = devices();
+    for (device, shape) in [(&cpu, (1, 64, 75)), (&cpu, (26, 44, 50)), (&gpu, (26, 44, 50))] {
         let (image, centre) = scene(shape);
-        let mut segmentation = Segmentation::new(&upload(&device(), &image)).unwrap();
+        let mut segmentation = Segmentation::new(&upload(device, &image)).unwrap();
         let seed =
             Seed { index: [2, 1, 0].map(|axis| centre[axis] as i64), radius: Some(SEED_RADIUS) };
         let request = Request {

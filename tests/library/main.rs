@@ -10,11 +10,19 @@ use ndarray::Array3;
 use num_complex::{Complex32, Complex64};
 use proptest::test_runner::{Config, RngSeed};
 use rand::prelude::*;
-use voxkiln::gpu::{Buffer, Device, DeviceOptions};
+use voxkiln::gpu::{Buffer, Device, DeviceOptions, KernelShapes};
 use voxkiln::image::{Geometry, HostVoxel, Image};
 
 fn device() -> Device {
     Device::new(&DeviceOptions { validate: true, ..Default::default() }).unwrap()
+}
+
+/// A device for each shape of the kernels.
+fn devices() -> [Device; 2] {
+    [KernelShapes::Cpu, KernelShapes::Gpu].map(|shapes| {
+        let kernel_shapes = Some(shapes);
+        Device::new(&DeviceOptions { validate: true, kernel_shapes, ..Default::default() }).unwrap()
+    })
 }
 
 /// The same few cases on every run.

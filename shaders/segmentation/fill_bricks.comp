@@ -1,25 +1,6 @@
-// One step of the monotone fill. With u from −127 to 127 and g twice the speed,
-//     u' = clamp((sum of the 6 neighbours + g + 2) >> 2, −127, 127),
-// and u becomes max(u, u') while the region grows, and then min(u, u'). Where that ends does not
-// depend on the order of the updates. Past the lattice's edge, a point is its own neighbour.
-//
-// An invocation owns one brick, and sweeps it in registers. Bricks take turns like the squares of a
-// chessboard, so that none reads a neighbour that is being written.
-#include "segmentation/active.glsl"
-layout(local_size_x = LIST_GROUP_SIZE) in;
-layout(constant_id = 0) const int DEPTH = BRICK;
-
-PARAMETERS {
-    Uvec4s field;
-    Uvec4s speeds;
-    Uints brick_flags;
-    Uints list;
-    Uints next_list;
-    FrontStatePointer state;
-    Lattice lattice;
-    uint parity;
-    uint grows;
-};
+// One step of the fill, in the shape for a CPU. An invocation owns one brick, and sweeps it in
+// registers.
+#include "segmentation/fill.glsl"
 
 // A brick that still changes after this many sweeps there and back waits for its next turn.
 const int MOST_SWEEPS = 2;
@@ -27,14 +8,11 @@ const int MOST_SWEEPS = 2;
 // The bytes u + 127 of a brick and of the faces around it, as [z][y][x].
 int v[DEPTH + 2][BRICK + 2][BRICK + 2];
 
-int byte_in(uint row, int x) {
-    return int(row >> 8 * x & 255);
-}
-
 // A slice of the brick one step away, or of this one at the lattice's edge, where it is not used.
 uvec4 slice_of(ivec3 first, ivec3 direction, int z) {
     ivec3 point = first + BRICK * direction;
-    return field.at[brick_of(lattice, within(point, lattice.size) ? point : first) * DEPTH + z];
+    return Uvec4s(field)
+        .at[brick_of(lattice, within(point, lattice.size) ? point : first) * DEPTH + z];
 }
 
 void load(ivec3 first, out uvec4 own[DEPTH]) {
@@ -63,8 +41,8 @@ void load(ivec3 first, out uvec4 own[DEPTH]) {
 }
 
 // Returns whether the point changed.
-bool update(ivec3 first, ivec3 at, int speed) {
-    int own = v[at.z + 1][at.y + 1][at.x + 1], sum = 2 * speed + 2 - FILLED;
+bool update(ivec3 first, ivec3 at, int speed, bool grows) {
+    int own = v[at.z + 1][at.y + 1][at.x + 1], sum = 0;
     UNROLLED(face, 6) {
         ivec3 next = at + face_direction(face);
         int axis = face / 2;
@@ -72,20 +50,19 @@ bool update(ivec3 first, ivec3 at, int speed) {
                                       : first[axis] + next[axis] < lattice.size[axis];
         sum += exists && (axis < 2 || DEPTH > 1) ? v[next.z + 1][next.y + 1][next.x + 1] : own;
     }
-    int target = speed == BLOCKED ? 0 : clamp(sum >> 2, 0, FILLED);
-    int new = grows != 0 ? max(own, target) : min(own, target);
-    v[at.z + 1][at.y + 1][at.x + 1] = new;
-    return new != own;
+    int result = relaxed(own, sum, speed, grows);
+    v[at.z + 1][at.y + 1][at.x + 1] = result;
+    return result != own;
 }
 
-// Returns a bit for each face that changed, and the seventh if the brick itself is not done.
+// Returns the bricks to wake.
 uint relax(ivec3 first) {
     int brick = brick_of(lattice, first);
     uvec4 before[DEPTH], speed_rows[DEPTH];
     load(first, before);
-    UNROLLED(z, DEPTH) speed_rows[z] = speeds.at[brick * DEPTH + z];
+    UNROLLED(z, DEPTH) speed_rows[z] = Uvec4s(speeds).at[brick * DEPTH + z];
 
-    bool changed = true;
+    bool changed = true, grows = state.it.phase == GROWING;
     [[dont_unroll]] for (int sweep = 0; sweep < MOST_SWEEPS && changed; ++sweep)
         UNROLLED(back, 2) {
             changed = false;
@@ -95,38 +72,32 @@ uint relax(ivec3 first) {
                         ivec3 at = back == 0 ? ivec3(x, y, z)
                                              : ivec3(BRICK - 1 - x, BRICK - 1 - y, DEPTH - 1 - z);
                         changed =
-                            update(first, at, speed_in(speed_rows[at.z][at.y], at.x)) || changed;
+                            update(first, at, speed_in(speed_rows[at.z][at.y], at.x), grows) ||
+                            changed;
                     }
         }
 
     uvec4 in_rows = uvec4(0);
-    uint faces = uint(changed) << 6;
+    uint faces = changed ? ITSELF : 0;
     UNROLLED(z, DEPTH) {
         uvec4 after = uvec4(0);
         UNROLLED(y, BRICK)
             UNROLLED(x, BRICK) after[y] |= uint(v[z + 1][y + 1][x + 1]) << 8 * x;
         in_rows |= after ^ before[z];
         if (after == before[z]) continue;
-        field.at[brick * DEPTH + z] = after;
+        Uvec4s(field).at[brick * DEPTH + z] = after;
         faces |= uint(z == 0) << 4 | uint(z == DEPTH - 1) << 5;
     }
-    uint in_columns = in_rows.x | in_rows.y | in_rows.z | in_rows.w;
-    faces |= uint((in_columns & 255) != 0) | uint(in_columns >> 24 != 0) << 1;
+    faces |= faces_along_x(in_rows.x | in_rows.y | in_rows.z | in_rows.w);
     return faces | uint(in_rows.x != 0) << 2 | uint(in_rows.w != 0) << 3;
 }
 
 void main() {
-    uint count = state.it.lists[parity].count;
-    if (gl_GlobalInvocationID.x == 0) count_step(state, count);
-    FOR_EACH(i, count) {
-        ivec3 first = point_of(lattice, list.at[i]);
-        atomicAnd(brick_flags.at[brick_of(lattice, first)], ~(LISTED_FOR_EVEN_STEP << parity));
-        uint woken = 1u << 6;
-        if (((first.x ^ first.y ^ first.z) >> 2 & 1) == parity) woken = relax(first);
-        for (; woken != 0; woken &= woken - 1) {
-            ivec3 point = first + BRICK * face_direction(findLSB(woken));
-            if (within(point, lattice.size))
-                wake_brick(state, brick_flags, next_list, 1 - parity, lattice, point);
-        }
-    }
+    begin_step();
+    if (linear_index() >= state.it.step.count) return;
+    ivec3 first = listed_brick(linear_index());
+    unlist(first);
+    uint woken = ITSELF;
+    if (has_turn(first)) woken = relax(first);
+    for (; woken != 0; woken &= woken - 1) wake(first, findLSB(woken));
 }
