@@ -8,7 +8,7 @@ layout(local_size_x = 64) in;
 PARAMETERS {
     Uints image;
     Vec4s centres;
-    Floats values;  // [point][patch]
+    Floats values;  // [patch][point]
     ivec3 size;
     uint count;
     uint most_tries;
@@ -38,6 +38,7 @@ void main() {
     centres.at[own] = vec4(centre, 0.0);
     for (int i = 0; i < PATCH_POINTS; ++i) {
         vec4 sampled = sample_frame(image, size, to_index, centre + shape.offsets[i].xyz);
-        values.at[i * count + own] = strongest >= 0.0 && is_present(sampled) ? sampled.w : MISSING;
+        values.at[own * PATCH_POINTS + i] =
+            strongest >= 0.0 && is_present(sampled) ? sampled.w : MISSING;
     }
 }

@@ -23,7 +23,7 @@ bool read_pair(Affine transform, uint which, vec3 centre, int point, out float v
                out vec4 other) {
     vec3 position = centre + shape.offsets[point].xyz;
     position += displacement(deformation, field, position);
-    value = values.at[point * count + which];
+    value = values.at[which * PATCH_POINTS + point];
     other = sample_frame(image, size, to_index, map_point(transform, position));
     return is_present(value) && is_present(other);
 }

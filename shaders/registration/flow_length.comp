@@ -22,5 +22,5 @@ void main() {
     }
     state.it.step = step;
     bool moving = step * reach > tolerance || state.it.evaluations < state.it.least_evaluations;
-    state.it.running = uint(state.it.slope < 0.0 && moving);
+    end_iteration(state, !(state.it.slope < 0.0 && moving));
 }

@@ -16,5 +16,5 @@ void main() {
     bool changing = abs(state.it.cost - cost) > tolerance * abs(cost);
     state.it.cost = cost;
     state.it.evaluations += 1;
-    state.it.running = uint(changing || state.it.evaluations < state.it.least_evaluations);
+    end_iteration(state, !changing && state.it.evaluations >= state.it.least_evaluations);
 }

@@ -1,13 +1,15 @@
 // Judges a candidate's trial by Armijo's rule, and sets the next: a Gauss-Newton step from there,
 // or a shorter one from before. A workgroup owns one candidate.
 #include "registration/patches.glsl"
-layout(local_size_x = 32) in;
+layout(local_size_x = 128) in;
 layout(constant_id = 1) const bool RIGID = true;
 
 PARAMETERS {
-    Floats partials;
+    Vec4s partials;
     Candidates candidates;
+    Uints running;  // how many of them have a next trial
     uint groups;
+    uint most_evaluations;
     float points;  // in all patches
     float radius;
     float longest;  // step, as a distance, like the next
@@ -26,7 +28,13 @@ const float LEAST_KEPT_OVERLAP = 0.5;
 
 const int UNKNOWNS = RIGID ? 6 : 12;
 
-shared float sums[PATCH_SUMS];
+// The partial results are added up in this many columns, by this many invocations each.
+const uint COLUMNS = PADDED_SUMS / 4, SHARES = gl_WorkGroupSize.x / COLUMNS;
+// An invocation has this many loads under way.
+const uint AT_ONCE = 4;
+
+shared vec4 shares[SHARES][COLUMNS];
+shared float sums[PADDED_SUMS];
 shared float system[12][13];  // the last column is the right-hand side, and then the solution
 
 // An unknown changes one affine parameter (x), and a rotation also one more, the other way (y).
@@ -60,10 +68,11 @@ void build_row(int row) {
 void solve(int row) {
     [[dont_unroll]] for (int pivot = 0; pivot < UNKNOWNS; ++pivot) {
         barrier();
-        if (row >= UNKNOWNS || row == pivot) continue;
-        float factor = system[row][pivot] / system[pivot][pivot];
-        [[dont_unroll]] for (int k = pivot; k <= UNKNOWNS; ++k) {
-            system[row][k] -= factor * system[pivot][k];
+        if (row < UNKNOWNS && row != pivot) {
+            float factor = system[row][pivot] / system[pivot][pivot];
+            [[dont_unroll]] for (int k = pivot; k <= UNKNOWNS; ++k) {
+                system[row][k] -= factor * system[pivot][k];
+            }
         }
     }
     barrier();
@@ -133,21 +142,38 @@ void judge(inout Candidate c) {
     c.trial = c.running != 0 ? stepped(c.accepted, c.direction, c.step) : c.accepted;
 }
 
+void add_partials(uint own, uint lane) {
+    uint share = lane / COLUMNS, column = lane % COLUMNS;
+    if (share < SHARES) {
+        vec4 total = vec4(0.0);
+        for (uint first = share; first < groups; first += AT_ONCE * SHARES)
+            UNROLLED(i, AT_ONCE) {
+                uint group = first + i * SHARES;
+                vec4 partial =
+                    partials.at[(own * groups + min(group, groups - 1)) * COLUMNS + column];
+                total += group < groups ? partial : vec4(0.0);
+            }
+        shares[share][column] = total;
+    }
+    barrier();
+    if (share == 0) {
+        vec4 total = vec4(0.0);
+        UNROLLED(other, SHARES) total += shares[other][column];
+        UNROLLED(i, 4) sums[4 * column + i] = total[i];
+    }
+    barrier();
+}
+
 void main() {
     uint own = gl_WorkGroupID.x, lane = gl_LocalInvocationID.x;
     if (candidates.at[own].running == 0) return;
-    for (uint i = lane; i < PATCH_SUMS; i += gl_WorkGroupSize.x) {
-        float total = 0.0;
-        for (uint group = 0; group < groups; ++group) {
-            total += partials.at[(own * groups + group) * PATCH_SUMS + i];
-        }
-        sums[i] = total;
-    }
-    barrier();
+    add_partials(own, lane);
     if (lane < UNKNOWNS) build_row(int(lane));
     solve(int(lane));
     if (lane != 0) return;
     Candidate candidate = candidates.at[own];
     judge(candidate);
     candidates.at[own] = candidate;
+    if (candidate.running == 0 || candidate.evaluations == most_evaluations)
+        atomicAdd(running.at[0], ~0u);
 }

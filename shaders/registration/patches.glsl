@@ -28,6 +28,8 @@ ARRAY(Candidates, Candidate, 16);
 
 // The gradient (12), the Hessian (6 × 10), the cost and the number of pairs.
 const int PATCH_SUMS = 74;
+// A partial result is a whole number of vec4, and repeats the last sum to fill them.
+const int PADDED_SUMS = 76;
 
 // Where the product of two components of a vector with `size` of them is kept.
 int pair_index(int a, int b, int size) {

@@ -3,14 +3,16 @@
 mod geometry;
 mod pyramid;
 mod resample;
+mod survey;
 mod transform;
 mod voxel;
 
 pub use geometry::Geometry;
 pub(crate) use geometry::require_affine;
 pub(crate) use geometry::signed;
-pub(crate) use pyramid::{Intensities, Pyramid};
+pub(crate) use pyramid::Pyramid;
 pub use resample::Interpolation;
+pub(crate) use survey::{Intensities, Survey};
 pub(crate) use transform::Field;
 pub use transform::{Residual, Transform};
 pub use voxel::{HostVoxel, VoxelType};

@@ -5,6 +5,7 @@
 //! for, a displacement field that is coarser than the image ([`field`]). It is found by
 //! [`elastic`] within a subject, [`fluid`] between subjects, or the paper's [`flow`].
 
+mod deformable;
 mod elastic;
 mod field;
 mod flow;
@@ -21,9 +22,10 @@ pub use options::{Method, Metric, Model, Options, Preset};
 
 use nalgebra::Matrix4;
 
-use linear::{Optimiser, Outcome};
+use deformable::Deformable;
+use linear::{Level, Linear, Outcome, candidate};
 use patches::Patches;
-use schedule::{Kind, Step};
+use schedule::Schedule;
 use stage::{Estimate, Stage};
 use view::View;
 
@@ -33,10 +35,6 @@ use crate::{Error, Job, Result};
 
 /// The patches that the report's figures come from.
 const REPORT_PATCHES: u32 = 4096;
-/// A linear part that changes volumes by more than this factor has run away.
-const GREATEST_VOLUME_CHANGE: f64 = 10.0;
-/// Iterations that are recorded together. Most levels end within a few times as many.
-const LONGEST_BATCH: u32 = 8;
 
 /// A fixed image, prepared once for any number of moving ones.
 pub struct Reference {
@@ -71,20 +69,21 @@ impl Reference {
         let mut offset = (moving.to_frame * initial * fixed.to_world()).column(3).xyz();
         offset.z *= f64::from(fixed.geometry().dimensions() == 3);
         let placed = Matrix4::new_translation(&offset);
-        let matrices =
+        let starts =
             if options.search { search::starts(&fixed, &moving, placed) } else { vec![placed] };
         let spacings = schedule::spacings(&fixed, &moving);
-        let steps = schedule::steps(&options, [&fixed, &moving], &spacings);
+        let schedule = schedule::plan(&options, [&fixed, &moving], &spacings, starts.len());
         Ok(Registration {
             device,
             views: [fixed, moving],
             options,
             placed,
-            steps,
-            spacings,
+            starts,
+            schedule,
+            finest: spacings[0],
             done: 0,
             stage: None,
-            estimate: Estimate { matrices, field: None, least_jacobian: 1.0 },
+            estimate: Estimate { matrix: placed, field: None, least_jacobian: 1.0 },
             iterations: 0,
             converged: false,
             failure: None,
@@ -118,11 +117,14 @@ pub struct Registration {
     options: Options,
     /// The given placement, between the frames.
     placed: Matrix4<f64>,
-    spacings: Vec<f64>,
-    steps: Vec<Step>,
-    /// The number of finished steps.
+    /// That, and the others that a search tries.
+    starts: Vec<Matrix4<f64>>,
+    schedule: Schedule,
+    /// The spacing of the finest level.
+    finest: f64,
+    /// The number of finished stages: the linear one, and then one for each level of the field.
     done: usize,
-    stage: Option<Stage>,
+    stage: Option<Box<dyn Stage>>,
     estimate: Estimate,
     iterations: u32,
     converged: bool,
@@ -152,18 +154,16 @@ impl Registration {
     /// Measures the transform so far.
     pub fn report(&self) -> Result<Report> {
         let (stream, metric) = (&mut self.device.stream()?, self.options.metric());
-        let mut measure = |matrix, field| -> Result<Outcome> {
-            let patches = Patches::new(
-                stream,
-                self.views.each_ref(),
-                self.spacings[0],
-                REPORT_PATCHES,
-                metric,
-            )?;
-            Ok(Optimiser::measure(stream, patches.deformed(field), &[matrix])?[0])
-        };
-        let before = measure(self.placed, None)?;
-        let after = measure(self.estimate.matrices[0], self.estimate.field.clone())?;
+        let level = Level::measuring(self.finest, REPORT_PATCHES, metric);
+        let both =
+            stream.constant(&[self.placed, self.estimate.matrix].each_ref().map(candidate))?;
+        for (place, field) in [None, self.estimate.field.clone()].into_iter().enumerate() {
+            let views = self.views.each_ref();
+            let patches = Patches::new(stream, views, self.finest, REPORT_PATCHES, metric)?;
+            linear::measure(stream, patches.deformed(field), level, both.at(place))?;
+        }
+        let both = stream.download(&both)?;
+        let [before, after] = [&both[0], &both[1]].map(Outcome::from);
         let [low, high] = self.views[0].intensities.range;
         let unit =
             if metric == Metric::SquaredDifferences { 2.0 * (high - low).powi(2) } else { 1.0 };
@@ -183,31 +183,32 @@ impl Registration {
     }
 
     fn world_matrix(&self) -> Matrix4<f64> {
-        let mut matrix =
-            self.views[1].to_world() * self.estimate.matrices[0] * self.views[0].to_frame;
+        let mut matrix = self.views[1].to_world() * self.estimate.matrix * self.views[0].to_frame;
         matrix.set_row(3, &Matrix4::identity().row(3));
         matrix
     }
 
-    /// Judges the step that has just ended.
-    fn check(&self, stream: &mut Stream, ended: Kind) -> Result<()> {
-        let failed = |how| Err(Error::NoResult(format!("the registration failed: {how}")));
-        let is_linear = |kind| matches!(kind, Kind::Linear { .. });
+    fn stages(&self) -> usize {
+        1 + self.schedule.fields.len()
+    }
+
+    fn next_stage(&self, stream: &mut Stream) -> Result<Box<dyn Stage>> {
+        let (views, Schedule { linear, fields }) = (self.views.each_ref(), &self.schedule);
+        Ok(match self.done.checked_sub(1) {
+            None => Box::new(Linear::new(stream, views, linear, &self.starts)?),
+            Some(level) => {
+                let smoothness = self.options.smoothness;
+                Box::new(Deformable::new(stream, views, fields[level], smoothness, &self.estimate)?)
+            }
+        })
+    }
+
+    /// Judges the stage that has just ended.
+    fn check(&self, ended: &dyn Stage) -> Result<()> {
         if self.finished() && self.estimate.least_jacobian <= 0.0 {
-            return failed("the field folded");
+            return Err(Error::NoResult("the registration failed: the field folded".into()));
         }
-        // A field can make any two images alike, so the match is judged before there is one.
-        if !is_linear(ended) || self.steps.get(self.done).is_some_and(|next| is_linear(next.kind)) {
-            return Ok(());
-        }
-        let matrix = self.estimate.matrices[0];
-        let believable = GREATEST_VOLUME_CHANGE.recip()..GREATEST_VOLUME_CHANGE;
-        if !believable.contains(&matrix.determinant()) {
-            return failed("the transform collapsed");
-        }
-        // On the second coarsest level, different people and contrasts still look alike.
-        let spacing = self.spacings[self.spacings.len().saturating_sub(2)];
-        search::check(stream, self.views.each_ref(), spacing, matrix)
+        ended.check()
     }
 }
 
@@ -217,58 +218,32 @@ impl Job for Registration {
     }
 
     fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()> {
-        let step = self.steps[self.done];
-        let stage = match self.stage.take() {
-            Some(stage) => stage,
-            None => Stage::new(stream, self.views.each_ref(), &self.options, step, &self.estimate)?,
-        };
-        let stage = &*self.stage.insert(stage);
-        match stage {
-            Stage::Field(level, _) if stage.is_over(step) => level.record_look(stream),
-            _ => stage.record(
-                stream,
-                steps.min(LONGEST_BATCH).min(step.most_iterations - stage.evaluations()),
-            ),
-        }
+        let stage = self.stage.take().map_or_else(|| self.next_stage(stream), Ok)?;
+        self.stage.insert(stage).record(stream, steps)
     }
 
     fn collect(&mut self, stream: &mut Stream) -> Result<u32> {
-        let (mut stage, step) = (self.stage.take().expect("it recorded"), self.steps[self.done]);
-        let was_over = stage.is_over(step);
-        // After its last iteration, a field goes on until it is untangled.
-        let (taken, has_ended) = match &mut stage {
-            Stage::Field(level, _) if was_over => {
-                let least = level.collect_look(stream)?;
-                self.estimate.least_jacobian = least.unwrap_or(self.estimate.least_jacobian);
-                (0, least.is_some())
-            }
-            Stage::Field(..) => (stage.collect(stream)?, false),
-            Stage::Linear { .. } => (stage.collect(stream)?, stage.is_over(step)),
-        };
+        let mut stage = self.stage.take().expect("it recorded");
+        let taken = stage.collect(stream, &mut self.estimate)?;
         self.iterations += taken;
-        stage.update(&mut self.estimate);
-        if !has_ended {
+        if !stage.is_over() {
             self.stage = Some(stage);
             return Ok(taken);
         }
-
-        log::debug!("{:?} took {} evaluations", step.kind, stage.evaluations());
-        (self.done, self.converged) = (self.done + 1, !stage.running());
-        if let Err(error) = self.check(stream, step.kind) {
-            (self.done, self.failure) = (self.steps.len(), Some(error.clone()));
+        (self.done, self.converged) = (self.done + 1, stage.converged());
+        if let Err(error) = self.check(stage.as_ref()) {
+            (self.done, self.failure) = (self.stages(), Some(error.clone()));
             return Err(error);
         }
         Ok(taken)
     }
 
     fn finished(&self) -> bool {
-        self.done == self.steps.len()
+        self.done == self.stages()
     }
 
     fn fraction(&self) -> f64 {
-        let limit = self.steps.get(self.done).map_or(1, |step| step.most_iterations);
-        let within =
-            f64::from(self.stage.as_ref().map_or(0, Stage::evaluations)) / f64::from(limit);
-        (self.done as f64 + within) / self.steps.len() as f64
+        let within = self.stage.as_ref().map_or(0.0, |stage| stage.fraction());
+        (self.done as f64 + within) / self.stages() as f64
     }
 }

@@ -9,12 +9,12 @@ use super::view::View;
 use crate::Result;
 use crate::gpu::{Buffer, Ptr, Stream};
 use crate::image::{Field, Geometry, Image, Transform};
-use crate::shaders::registration::{ChoosePatches, Histogram, Information, SumPatches};
-use crate::shaders::{Candidate, PatchShape};
+use crate::shaders::PatchShape;
+use crate::shaders::registration::{ChoosePatches, Histogram, Information, SumPatches, SumPoints};
 
 /// See `patches.glsl` and `bins.glsl`.
 const POINTS: u32 = 16;
-const SUMS: u32 = 74;
+const PADDED_SUMS: u32 = 76;
 const BINS: usize = 32;
 /// A patch's radius in voxels, in 2D and in 3D. Its points are then about 1.5 voxels apart.
 const RADIUS: [f64; 2] = [3.5, 2.5];
@@ -24,10 +24,11 @@ const MOST_TRIES: f64 = 4096.0;
 /// Patches come from the moving image if it has less than this share of the fixed one's volume, as
 /// most of the fixed image's would then miss it.
 const SMALLER_MOVING: f64 = 0.5;
-/// Patches for each invocation before more workgroups are used, as each one ends in a long sum.
-const PATCHES_EACH: u32 = 4;
-/// Enough workgroups for a GPU, and few enough for one to add up.
-const MOST_GROUPS: u32 = 128;
+/// The patches for each workgroup on a GPU; see `sum_points.comp`.
+const PATCHES_IN_GROUP: u32 = 32;
+/// A CPU's workgroups each end in a long sum, so they have more patches, and there are few.
+const PATCHES_IN_GROUP_ON_CPU: u32 = 128;
+const MOST_GROUPS_ON_CPU: u32 = 128;
 
 /// Patches of one level of the source, to be compared with that level of the target.
 pub(super) struct Patches {
@@ -44,19 +45,19 @@ pub(super) struct Patches {
     pub table: Buffer<[f32; 4]>,
 }
 
-/// The parameters of `compare.glsl`, for either kernel that includes it.
+/// The parameters of `compare.glsl`, for any kernel that includes it.
 macro_rules! compare {
     (
-        $kernel:ident { $($own:ident: $value:expr),* }, $this:expr, $candidates:expr, $result:expr
+        $kernel:ident { $($own:ident),* }, $this:expr, $candidates:expr, $result:expr
     ) => {
         $kernel {
-            $($own: $value,)*
+            $($own,)*
             has_field: $this.deformation.field.is_some(),
             centres: $this.centres.ptr(),
             values: $this.values.ptr(),
             image: $this.target.ptr(),
             field: $this.deformation.field_ptr(),
-            candidates: $candidates.ptr(),
+            candidates: $candidates,
             table: $this.table.ptr(),
             result: $result,
             size: $this.target.extent(),
@@ -105,7 +106,9 @@ impl Patches {
             shape: this.shape,
         };
         stream.each(count, &kernel)?;
-        stream.fill(&this.histogram, 0)?;
+        if metric == Metric::MutualInformation {
+            stream.fill(&this.histogram, 0)?;
+        }
         Ok(this)
     }
 
@@ -121,39 +124,45 @@ impl Patches {
 
     /// The partial results for each candidate.
     pub fn groups(&self) -> u32 {
-        self.count()
-            .div_ceil(self.target.device().group_size::<SumPatches>()[0] * PATCHES_EACH)
-            .min(MOST_GROUPS)
+        if self.target.device().has_cpu_shapes() {
+            self.count().div_ceil(PATCHES_IN_GROUP_ON_CPU).min(MOST_GROUPS_ON_CPU)
+        } else {
+            self.count().div_ceil(PATCHES_IN_GROUP)
+        }
     }
 
     /// The floats that [`Patches::sum`] writes for each candidate.
     pub fn partial_floats(&self) -> usize {
-        (self.groups() * SUMS) as usize
+        (self.groups() * PADDED_SUMS) as usize
     }
 
     /// Sums the metric, its gradient and its Hessian at each running candidate's trial.
     pub fn sum(
         &self,
         stream: &mut Stream,
-        candidates: &Buffer<Candidate>,
+        candidates: Ptr,
+        count: u32,
         partials: Ptr,
     ) -> Result<()> {
+        assert!(count == 1 || self.metric != Metric::MutualInformation, "there is one histogram");
         self.update_table(stream, candidates)?;
-        let kernel =
-            compare!(SumPatches { metric: self.metric as u32 }, self, candidates, partials);
-        stream.grid([self.groups(), candidates.len() as u32, 1], &kernel)
+        let (metric, groups) = (self.metric as u32, [self.groups(), count, 1]);
+        if stream.device.has_cpu_shapes() {
+            stream.grid(groups, &compare!(SumPatches { metric }, self, candidates, partials))
+        } else {
+            stream.grid(groups, &compare!(SumPoints { metric }, self, candidates, partials))
+        }
     }
 
     /// Learns the joint distribution of intensities, if the metric needs it.
-    pub fn update_table(&self, stream: &mut Stream, candidates: &Buffer<Candidate>) -> Result<()> {
+    pub fn update_table(&self, stream: &mut Stream, candidate: Ptr) -> Result<()> {
         if self.metric != Metric::MutualInformation {
             return Ok(());
         }
-        assert_eq!(candidates.len(), 1, "there is one histogram");
         let histogram = self.histogram.ptr();
         stream.groups(
             self.groups().div_ceil(2),
-            &compare!(Histogram {}, self, candidates, histogram),
+            &compare!(Histogram {}, self, candidate, histogram),
         )?;
         stream.groups(1, &Information { histogram, table: self.table.ptr() })
     }

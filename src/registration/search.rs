@@ -1,20 +1,15 @@
-//! Where the linear stages start, which starts go on, and whether the end is believable.
+//! Where the linear stage starts, and whether the end is believable.
 
 use nalgebra::{Matrix4, Rotation3, Vector3};
 
 use super::Metric;
-use super::linear::{Optimiser, Outcome};
-use super::patches::{self, Patches, inverse_if};
+use super::linear::{Level, Outcome};
 use super::view::View;
-use crate::gpu::Stream;
 use crate::{Error, Result};
 
 /// Starts are turned by these angles in degrees. Each finds its way from about 25° off.
 const TURNS_2D: [f64; 6] = [-75.0, -50.0, -25.0, 25.0, 50.0, 75.0];
 const TURN_3D: f64 = 35.0;
-/// The first start comes from the headers. Another must score this much more to replace it, so
-/// that a symmetric object is not turned for nothing.
-const HEADER_BONUS: f64 = 1.05;
 /// The patches that a result is checked with.
 const CHECKED_PATCHES: u32 = 2048;
 /// It is compared with itself shifted by this many voxels, which is more than a patch is wide.
@@ -28,6 +23,8 @@ const LEAST_LEAD: f64 = 0.03;
 const PLAIN_MATCH: f64 = 0.35;
 /// The least share of the smaller image that must overlap the other.
 const LEAST_OVERLAP: f64 = 0.05;
+/// A transform that changes volumes by more than this factor has run away.
+const GREATEST_VOLUME_CHANGE: f64 = 10.0;
 
 /// From the fixed frame to the moving one: the given placement, the centres on one another, and
 /// the centroids on one another under several rotations.
@@ -52,34 +49,20 @@ pub(super) fn starts(fixed: &View, moving: &View, placed: Matrix4<f64>) -> Vec<M
     [placed, Matrix4::identity()].into_iter().chain(turned).collect()
 }
 
-/// The `count` best of `outcomes` under local correlation, best first.
-pub(super) fn best(outcomes: &[Outcome], count: usize) -> Vec<Matrix4<f64>> {
-    let bonus = |index| if index == 0 { HEADER_BONUS } else { 1.0 };
-    let score = |(index, outcome): (usize, &Outcome)| {
-        (-outcome.cost * outcome.overlap.sqrt() * bonus(index), outcome.matrix)
-    };
-    let mut scored: Vec<_> = outcomes.iter().enumerate().map(score).collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored.into_iter().take(count).map(|(_, matrix)| matrix).collect()
+/// The level that measures a result and its shifts.
+pub(super) fn checking_level(spacings: &[f64], dimensions: usize) -> Level {
+    // On the second coarsest level, different people and contrasts still look alike.
+    let spacing = spacings[spacings.len().saturating_sub(2)];
+    let level = Level::measuring(spacing, CHECKED_PATCHES, Metric::LocalCorrelation);
+    Level { starts: 1 + 2 * dimensions, shift: SHIFT * spacing, ..level }
 }
 
-/// Fails unless the images match better under `matrix` than they do by chance.
-pub(super) fn check(
-    stream: &mut Stream,
-    views: [&View; 2],
-    spacing: f64,
-    matrix: Matrix4<f64>,
-) -> Result<()> {
-    let (views, reversed) = patches::oriented(views);
-    let matrix = inverse_if(reversed, matrix);
-    let axes = 0..views[0].geometry().dimensions();
-    let shifts =
-        axes.flat_map(|axis| [-SHIFT, SHIFT].map(|shift| Vector3::ith(axis, shift * spacing)));
-    let matrices: Vec<_> =
-        [matrix].into_iter().chain(shifts.map(|shift| matrix.append_translation(&shift))).collect();
-    let patches = Patches::new(stream, views, spacing, CHECKED_PATCHES, Metric::LocalCorrelation)?;
-    let outcomes = Optimiser::measure(stream, patches, &matrices)?;
-
+/// Fails unless the images match better under `matrix` than they do by chance. A field can make any
+/// two images alike, so this comes before there is one. `outcomes` are of the checking level.
+pub(super) fn check(matrix: Matrix4<f64>, outcomes: &[Outcome], dimensions: usize) -> Result<()> {
+    if !(GREATEST_VOLUME_CHANGE.recip()..GREATEST_VOLUME_CHANGE).contains(&matrix.determinant()) {
+        return Err(Error::NoResult("the registration failed: the transform collapsed".into()));
+    }
     let (found, shifted) = (outcomes[0], &outcomes[1..]);
     if found.overlap < LEAST_OVERLAP {
         return Err(Error::NoResult("the registration failed: the images hardly overlap".into()));
@@ -88,7 +71,7 @@ pub(super) fn check(
     let chance = shifted.iter().map(|outcome| -outcome.cost * outcome.overlap).sum::<f64>()
         / overlap.max(1e-9);
     log::debug!("the match scores {:.3}, and chance {chance:.3}", -found.cost);
-    let contrast = LEAST_CONTRAST[views[0].geometry().dimensions() - 2];
+    let contrast = LEAST_CONTRAST[dimensions - 2];
     if -found.cost <= (contrast * chance).max(chance + LEAST_LEAD).min(PLAIN_MATCH) {
         return Err(Error::NoResult(
             "the registration failed: the images match no better than by chance; check that they \

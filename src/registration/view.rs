@@ -8,7 +8,7 @@ use nalgebra::{Matrix4, Point3, Rotation3, Vector3};
 use crate::Result;
 use crate::error::require;
 use crate::gpu::Stream;
-use crate::image::{Geometry, Image, Intensities, Pyramid};
+use crate::image::{Geometry, Image, Intensities, Pyramid, Survey};
 
 /// An image needs this many voxels along each of its axes.
 const SHORTEST_SIDE: u32 = 4;
@@ -17,6 +17,7 @@ const SHORTEST_SIDE: u32 = 4;
 pub(super) struct View {
     pub pyramid: Pyramid,
     pub intensities: Intensities,
+    survey: Survey,
     /// From the world to the frame.
     pub to_frame: Matrix4<f64>,
     /// The rotation in `to_frame`.
@@ -25,8 +26,7 @@ pub(super) struct View {
 
 impl View {
     pub fn of_fixed(stream: &mut Stream, image: &Image, mask: Option<&Image>) -> Result<Self> {
-        let intensities = survey(stream, "fixed", image, mask)?;
-        Self::new(stream, image, mask, intensities, image.geometry(), Rotation3::identity())
+        Self::new(stream, "fixed", image, mask, None, image.geometry(), Rotation3::identity())
     }
 
     /// The moving image, pulled back through `initial`. With `shared_range` it is normalised like
@@ -46,13 +46,10 @@ impl View {
             dimensions[0],
             dimensions[1]
         );
-        let mut intensities = survey(stream, "moving", image, mask)?;
-        if shared_range {
-            intensities.range = fixed.intensities.range;
-        }
         let back = initial.try_inverse().expect("the matrix was checked");
         let geometry = image.geometry().with_matrix(back * image.geometry().to_world());
-        let view = Self::new(stream, image, mask, intensities, &geometry, fixed.rotation)?;
+        let range = shared_range.then_some(&fixed.survey);
+        let view = Self::new(stream, "moving", image, mask, range, &geometry, fixed.rotation)?;
         Ok(Self { to_frame: view.to_frame * back, ..view })
     }
 
@@ -83,14 +80,17 @@ impl View {
         (0..3).map(|axis| f64::from(size[axis]) * spacing[axis]).fold(0.0, f64::max)
     }
 
+    /// Finishes the stream. It is normalised by another image's `range`, or else by its own.
     fn new(
         stream: &mut Stream,
+        name: &str,
         image: &Image,
         mask: Option<&Image>,
-        intensities: Intensities,
+        range: Option<&Survey>,
         geometry: &Geometry,
         mut rotation: Rotation3<f64>,
     ) -> Result<Self> {
+        require_usable(stream, name, image, mask)?;
         let is_flat = geometry.dimensions() == 2;
         if is_flat {
             let axes = rotation * geometry.axes();
@@ -104,18 +104,14 @@ impl View {
             placed.row_mut(2).fill(0.0);
             placed.set_column(2, &(Vector3::z() * geometry.finest_spacing()).to_homogeneous());
         }
-        let pyramid =
-            Pyramid::new(stream, image, mask, &geometry.with_matrix(placed), intensities.range)?;
-        Ok(Self { pyramid, intensities, to_frame, rotation })
+        let (survey, placed) = (Survey::record(stream, image, mask)?, geometry.with_matrix(placed));
+        let pyramid = Pyramid::new(stream, image, mask, &placed, range.unwrap_or(&survey))?;
+        let intensities = survey.collect(stream, name)?;
+        Ok(Self { pyramid, intensities, survey, to_frame, rotation })
     }
 }
 
-fn survey(
-    stream: &mut Stream,
-    name: &str,
-    image: &Image,
-    mask: Option<&Image>,
-) -> Result<Intensities> {
+fn require_usable(stream: &Stream, name: &str, image: &Image, mask: Option<&Image>) -> Result<()> {
     let (size, dimensions) = (image.geometry().size(), image.geometry().dimensions());
     require!(
         size[..dimensions].iter().all(|&side| side >= SHORTEST_SIDE),
@@ -130,5 +126,5 @@ fn survey(
     }
     let masked = mask.map_or(dimensions, |mask| mask.geometry().dimensions());
     require!(masked >= dimensions, "the {name} image is 3D and its mask 2D");
-    Intensities::of(stream, name, image, mask)
+    Ok(())
 }

@@ -75,13 +75,14 @@ impl Costs {
 
 impl Batch {
     /// Runs a kernel with the workgroups at `head`, of which there are at most `most`.
-    pub fn run(
+    pub fn run<K: Kernel>(
         &self,
         stream: &mut Stream,
         head: Ptr,
         most: u32,
-        kernel: &impl Kernel,
+        kernel: &K,
     ) -> Result<()> {
+        const { assert!(K::DIVISIBLE) };
         if self.is_cut {
             // The stream knows a kernel's cost by its size, so there should be few sizes.
             stream.groups(most.next_power_of_two(), kernel)

@@ -7,7 +7,7 @@ use super::speed::{fences, overlay};
 use super::{Request, Seed};
 use crate::Result;
 use crate::error::require;
-use crate::gpu::{Buffer, MOST_GROUPS, Ptr, Stream};
+use crate::gpu::{Buffer, Kernel, MOST_GROUPS, Ptr, Stream};
 use crate::image::Image;
 use crate::shaders::segmentation::{CheckSeeds, Plant, PollSeeds, Speed};
 use crate::shaders::{FrontState, Lattice, SeedBox};
@@ -24,6 +24,9 @@ pub(super) const POLLED: u32 = 2048;
 const POLLED_BRICKS: u64 = 1 << 15;
 /// The most seeds that go to the device among the commands, with no transfer of their own.
 const INLINE_SEEDS: usize = 1024;
+
+// Many seeds, or a mask, take more than one submission.
+const _: () = assert!(Plant::DIVISIBLE && PollSeeds::DIVISIBLE && CheckSeeds::DIVISIBLE);
 
 /// The seeds on the device. The mask, if there is one, comes last.
 pub(super) struct Seeds {

@@ -14,7 +14,7 @@ target_compile_definitions(voxkiln-test-loader PRIVATE "REAL_LOADER=\"${real_loa
 target_link_libraries(voxkiln-test-loader PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
 
 add_executable(voxkiln-robustness main.cpp scenes.cpp bounds.cpp drivers.cpp faults.cpp fuzz.cpp
-    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp sharing.cpp sizes.cpp)
+    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp sharing.cpp sizes.cpp steps.cpp)
 target_compile_definitions(voxkiln-robustness PRIVATE "TEST_LOADER=\"$<TARGET_FILE:voxkiln-test-loader>\"")
 target_link_libraries(voxkiln-robustness PRIVATE Voxkiln::voxkiln Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(voxkiln-robustness voxkiln-test-loader)
@@ -30,6 +30,8 @@ foreach(name bounds cancel cold_start device_lost exit_with_live_handles lesser_
         out_of_memory past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs threads workgroups)
     add_case(${name} ${name})
 endforeach()
+add_case(few_submissions few_submissions)
+add_case(large_steps large_steps)
 add_case(growth growth 2)
 add_case(fuzz fuzz 4000 1)
 add_case(fuzz_fenced fuzz_fenced 4000 2)

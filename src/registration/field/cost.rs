@@ -14,7 +14,7 @@ impl FieldLevel {
     /// The metric under `field`: the cells' moments, and the cost in `partials`.
     pub fn measure(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
         if let Some((patches, transform)) = &self.information {
-            patches.update_table(stream, transform)?;
+            patches.update_table(stream, transform.ptr())?;
         }
         let (dimensions, metric, nodes) = (self.dimensions(), self.metric as u32, self.extent());
         let kernel = SumCells {

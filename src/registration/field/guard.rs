@@ -2,16 +2,18 @@
 //!
 //! Each iteration makes one round of that, and the end of a level as many as it takes.
 
+use std::mem::offset_of;
+
 use super::{FieldLevel, Vectors};
 use crate::Result;
 use crate::gpu::Stream;
-use crate::shaders::registration::{LeastJacobian, MeasureCells, Untangle};
+use crate::shaders::FieldState;
+use crate::shaders::registration::{JudgeFolds, LeastJacobian, MeasureCells, Untangle};
 
-/// A finished level shrinks no corner of a cell to less than this share of its volume.
-const LEAST_JACOBIAN: f64 = 0.05;
-/// The rounds of untangling between two looks at that, and the most looks. Real pairs need a few.
+/// The rounds of untangling in one correction, after which the Jacobian is checked again.
 const UNTANGLING_ROUNDS: u32 = 2;
-const MOST_LOOKS: u32 = 200;
+/// Corrections that are recorded together. Real pairs need a few.
+const CORRECTIONS: u32 = 3;
 
 impl FieldLevel {
     /// Smooths `source` into `target`: fully where it nearly folds, and elsewhere by the share
@@ -35,25 +37,30 @@ impl FieldLevel {
         stream.over(self.nodes.size(), &kernel)
     }
 
-    /// Records one look at the finished level's field, after untangling it if the last look asked.
-    pub fn record_look(&self, stream: &mut Stream) -> Result<()> {
-        for _ in 0..if self.looks > 0 { UNTANGLING_ROUNDS } else { 0 } {
-            self.untangle(stream, &self.field, &self.field, 0.0)?;
-        }
-        self.measure_cells(stream, &self.field)?;
-        let count = self.nodes.size().iter().map(|&side| (side - 1).max(1)).product();
-        stream.reduce(
-            &self.partials,
-            &LeastJacobian { means: self.moments.ptr(), partials: self.partials.ptr(), count },
-        )
+    /// Records the check of a level that has ended, and corrections for as long as it fails.
+    pub fn correct_folds(&self, stream: &mut Stream) -> Result<()> {
+        let flag = |offset| self.state.member(offset);
+        stream
+            .when(flag(offset_of!(FieldState, unchecked)), |stream| self.check_jacobian(stream))?;
+        stream.repeat(CORRECTIONS, flag(offset_of!(FieldState, tangled)), |stream| {
+            for _ in 0..UNTANGLING_ROUNDS {
+                self.untangle(stream, &self.field, &self.field, 0.0)?;
+            }
+            self.check_jacobian(stream)
+        })?;
+        Ok(())
     }
 
-    /// Finishes the stream. Unless the field needs another look, returns the least Jacobian
-    /// determinant of `x + u(x)` at any cell's corner.
-    pub fn collect_look(&mut self, stream: &mut Stream) -> Result<Option<f64>> {
-        let least = -stream.total(&self.partials)?[3];
-        self.looks += 1;
-        Ok((least >= LEAST_JACOBIAN || self.looks > MOST_LOOKS).then_some(least))
+    /// Judges the least Jacobian determinant of `x + u(x)` at any cell's corner.
+    fn check_jacobian(&self, stream: &mut Stream) -> Result<()> {
+        self.measure_cells(stream, &self.field)?;
+        let count = self.nodes.size().iter().map(|&side| (side - 1).max(1)).product();
+        let (partials, state) = (self.partials.ptr(), self.state.ptr());
+        stream.reduce(
+            &self.partials,
+            &LeastJacobian { means: self.moments.ptr(), partials, count },
+        )?;
+        stream.groups(1, &JudgeFolds { partials, state, count: self.partials.count() })
     }
 
     fn measure_cells(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {

@@ -4,8 +4,6 @@
 mod cost;
 mod guard;
 
-use std::mem::offset_of;
-
 use bytemuck::Zeroable;
 use nalgebra::{Matrix3, Matrix4};
 
@@ -40,12 +38,14 @@ pub(super) enum Solver {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub solver: Solver,
+    pub metric: Metric,
     /// Of the images, roughly.
     pub spacing: f64,
     /// The voxels from one node to the next, along the finest axis.
     pub cell_side: u32,
     /// No tolerance ends the level sooner. Motion along an edge barely shows in the metric.
     pub least_iterations: u32,
+    pub most_iterations: u32,
 }
 
 impl Plan {
@@ -84,15 +84,12 @@ pub(super) struct FieldLevel {
     moments: Vectors,
     /// Of the window around each node.
     weights: Vectors,
-    /// Taken by the guard since the last iteration.
-    looks: u32,
     information: Option<(Patches, Buffer<Candidate>)>,
 }
 
 /// Where a deformable level stands among the others.
 pub(super) struct Setting<'a> {
     pub views: [&'a View; 2],
-    pub metric: Metric,
     /// The linear part, from the fixed frame to the moving one.
     pub matrix: Matrix4<f64>,
     /// The field of the level before.
@@ -132,6 +129,7 @@ impl FieldLevel {
         let seen = FieldState {
             running: 1,
             least_evaluations: plan.least_iterations,
+            most_evaluations: plan.most_iterations,
             ..Zeroable::zeroed()
         };
         let mut this = Self {
@@ -144,14 +142,13 @@ impl FieldLevel {
             partials: Partials::new(&device, nodes.voxels())?,
             state: stream.constant(&[seen])?,
             seen,
-            metric: setting.metric,
+            metric: plan.metric,
             jittered: device.buffer(voxels.voxels() as usize)?,
             to_moving: moving.geometry().to_index() * setting.matrix,
             fixed,
             moving,
             cell_size,
             moments: device.buffer(planes * cells.iter().product::<u32>() as usize)?,
-            looks: 0,
             information: None,
         };
         match setting.coarser {
@@ -188,25 +185,6 @@ impl FieldLevel {
     /// The field in the fixed frame. It changes as the level goes on.
     pub fn current(&self) -> Field {
         Field { geometry: self.nodes, vectors: self.field.clone(), basis: Matrix3::identity() }
-    }
-
-    /// Records this many iterations, for the device to skip once the level has converged.
-    pub fn record(
-        &self,
-        stream: &mut Stream,
-        iterations: u32,
-        descent: &dyn Descent,
-    ) -> Result<()> {
-        let running = self.state.member(offset_of!(FieldState, running));
-        stream
-            .repeat(iterations, running, |stream| descent.record_iteration(self, stream))
-            .map(drop)
-    }
-
-    /// Finishes the stream, and looks at the state.
-    pub fn collect(&mut self, stream: &mut Stream) -> Result<()> {
-        self.seen = stream.get(&self.state)?;
-        Ok(())
     }
 
     /// Makes the proposal the field.
