@@ -12,9 +12,9 @@ shared float fixed_values[PATCHES][PATCH_POINTS + 1];
 shared float patch_terms[PATCH_TERMS][PATCHES + 1], levers[4][PATCHES + 1];
 
 void read_points(Affine trial, uint first) {
-    UNROLLED(turn, PATCHES * PATCH_POINTS / gl_WorkGroupSize.x) {
-        uint item = turn * gl_WorkGroupSize.x + gl_LocalInvocationID.x, own = item / PATCH_POINTS;
-        uint which = min(first + own, count - 1);
+    [[dont_unroll]] for (uint item = gl_LocalInvocationID.x; item < PATCHES * PATCH_POINTS;
+                         item += gl_WorkGroupSize.x) {
+        uint own = item / PATCH_POINTS, which = min(first + own, count - 1);
         int point = int(item % PATCH_POINTS);
         float value;
         vec4 other;

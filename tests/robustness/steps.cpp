@@ -96,7 +96,7 @@ TEST(large_steps) {
         shaped.kernel_shapes = shapes;
         loader().slowdown = 1e-3f;
         const Device quick(shaped);
-        loader().slowdown = 100;
+        loader().slowdown = 1000;
         const Device slow(shaped);
         for (const voxkiln_front front : {VOXKILN_FRONT_FILL, VOXKILN_FRONT_LEVEL_SET})
             for (const bool from_mask : {true, false}) {
