@@ -14,7 +14,7 @@ target_compile_definitions(voxkiln-test-loader PRIVATE "REAL_LOADER=\"${real_loa
 target_link_libraries(voxkiln-test-loader PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
 
 add_executable(voxkiln-robustness main.cpp scenes.cpp bounds.cpp drivers.cpp faults.cpp fuzz.cpp
-    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp memory.cpp sharing.cpp sizes.cpp transfers.cpp workgroups.cpp)
+    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp memory.cpp sharing.cpp sizes.cpp steps.cpp transfers.cpp workgroups.cpp)
 target_compile_definitions(voxkiln-robustness PRIVATE "TEST_LOADER=\"$<TARGET_FILE:voxkiln-test-loader>\"")
 target_link_libraries(voxkiln-robustness PRIVATE Voxkiln::voxkiln Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(voxkiln-robustness voxkiln-test-loader)
@@ -26,11 +26,10 @@ function(add_case label)
     set_tests_properties(robustness/${label} PROPERTIES TIMEOUT 900 ENVIRONMENT "VOXKILN_DEVICE=llvmpipe;${case_WITH}")
 endfunction()
 
-foreach(name bounds cancel cold_start device_lost exit_with_live_handles lesser_devices memory_cap no_timestamps
-        out_of_memory past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs threads workgroups)
-    add_case(${name} ${name})
-endforeach()
-foreach(name failed_transfers full_heaps in_place odd_transfers old_moltenvk overlap small_heap tuning warm_runs)
+foreach(name bounds cancel cold_start device_lost exit_with_live_handles failed_transfers few_submissions full_heaps
+        in_place large_steps lesser_devices memory_cap no_timestamps odd_transfers old_moltenvk out_of_memory overlap
+        past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs small_heap threads tuning warm_runs
+        workgroups)
     add_case(${name} ${name})
 endforeach()
 add_case(growth growth 2)
