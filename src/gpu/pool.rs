@@ -198,12 +198,15 @@ mod tests {
 
     /// Holds buffers of these mebibytes at once, and frees them. Returns the new blocks' number.
     fn run(pool: &mut Pool<()>, sizes: &[u64]) -> usize {
-        let mut made = Vec::new();
-        let mut take =
-            |size| pool.allocate(request(size * MIB), false, |it| Some(made.push(it))).unwrap();
+        let mut made = 0;
+        let mut make = |_| {
+            made += 1;
+            Some(())
+        };
+        let mut take = |size| pool.allocate(request(size * MIB), false, &mut make).unwrap();
         let leases: Vec<_> = sizes.iter().map(|&size| take(size)).collect();
         leases.into_iter().for_each(|lease| pool.free(lease));
-        made.len()
+        made
     }
 
     #[test]
