@@ -52,6 +52,28 @@ typedef struct voxkiln_transform voxkiln_transform;
 // `voxkiln_last_error` names the cause.
 typedef int32_t voxkiln_status;
 
+// How one job of the self-check went.
+typedef struct voxkiln_check_result {
+  // The job.
+  char name[64];
+  // Why it did not pass, or else empty.
+  char failure[512];
+  // How far it was from the known answer: the mean distance in voxels for a registration, the
+  // share of wrong voxels for a segmentation, and otherwise the relative error. NaN if the job
+  // had no answer.
+  double error;
+  // The greatest error that passes.
+  double bound;
+  // With the compilation of whatever kernels the device had not yet run.
+  double seconds;
+  // Not zero if the error is within the bound.
+  int32_t passed;
+} voxkiln_check_result;
+
+// Hears of each job of the self-check as it ends, on the calling thread. `result` is valid until
+// it returns: 0 to go on, and anything else to cancel.
+typedef int32_t (*voxkiln_check_callback)(void *user, const struct voxkiln_check_result *result);
+
 // What a device is.
 typedef int32_t voxkiln_device_kind;
 
@@ -532,6 +554,14 @@ voxkiln_status voxkiln_buffer_write(struct voxkiln_buffer *buffer,
 voxkiln_status voxkiln_buffer_read(const struct voxkiln_buffer *buffer,
                                    float *values,
                                    uint64_t count);
+
+// Runs each job on a small case whose answer is known, which takes a few seconds. Unless all pass,
+// it fails with `VOXKILN_ERROR_NO_RESULT`, and the message names the device, its driver, and each
+// job that was wrong or failed. `callback` hears of every job either way. It may be null, and so
+// may `user`, which is passed to it.
+voxkiln_status voxkiln_device_check(const struct voxkiln_device *device,
+                                    voxkiln_check_callback callback,
+                                    void *user);
 
 // Counts the devices that can be used. They are listed best first: GPUs, then software. Without
 // any, this fails with a message that says what to install.

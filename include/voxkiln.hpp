@@ -205,6 +205,28 @@ std::vector<uint32_t> get_list(Function function, Raw *handle) {
     return list;
 }
 
+// Stands between a C callback and a function that returns false to cancel, or throws. An exception
+// must not cross the library, so it cancels the call and is thrown again by `check`.
+template <class News>
+struct Listener {
+    std::function<bool(News)> hear;
+    std::exception_ptr thrown = nullptr;
+
+    static int32_t callback(void *user, News news) noexcept {
+        auto &listener = *static_cast<Listener *>(user);
+        try {
+            return !listener.hear(news);
+        } catch (...) {
+            listener.thrown = std::current_exception();
+            return 1;
+        }
+    }
+    void check(voxkiln_status status) const {
+        if (thrown) std::rethrow_exception(thrown);
+        voxkiln::check(status);
+    }
+};
+
 // Owns one of the library's objects. It can be moved, and is empty by default.
 template <class Raw, void (*destroy)(Raw *)>
 class Handle {
@@ -232,27 +254,13 @@ public:
 
     // Takes some steps, and returns whether the job has finished.
     bool step(uint64_t steps, const Progress &progress = {}) {
-        struct Listener {
-            const Progress &progress;
-            std::exception_ptr thrown;
-        } listener{progress, nullptr};
+        Listener<double> listener{std::cref(progress)};
         Options<voxkiln_run_options, voxkiln_run_options_init> options;
         options.max_steps = steps;
         options.user = &listener;
-        // An exception must not cross the library.
-        options.progress = [](void *user, double fraction) noexcept -> int32_t {
-            auto &heard = *static_cast<Listener *>(user);
-            try {
-                return heard.progress && !heard.progress(fraction);
-            } catch (...) {
-                heard.thrown = std::current_exception();
-                return 1;
-            }
-        };
+        if (progress) options.progress = listener.callback;
         int32_t finished = 0;
-        const voxkiln_status status = advance(this->get(), &options, &finished);
-        if (listener.thrown) std::rethrow_exception(listener.thrown);
-        check(status);
+        listener.check(advance(this->get(), &options, &finished));
         return finished != 0;
     }
 };
@@ -286,6 +294,15 @@ public:
         : Handle(detail::get<voxkiln_device *>(voxkiln_device_create, &options)) {}
     voxkiln_device_info info() const {
         return detail::get_sized<voxkiln_device_info>(voxkiln_device_get_info, get());
+    }
+    // Runs each job on a case whose answer is known, and throws unless all are right. `each` hears
+    // of a job as it ends, and may throw.
+    void check(const std::function<void(const voxkiln_check_result &)> &each = {}) const {
+        detail::Listener<const voxkiln_check_result *> listener{[&](auto result) {
+            if (each) each(*result);
+            return true;
+        }};
+        listener.check(voxkiln_device_check(get(), listener.callback, &listener));
     }
 };
 

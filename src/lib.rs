@@ -2,6 +2,7 @@
 //!
 //! The product is the C API in `include/voxkiln.h`. The Rust modules are public for the tests.
 
+mod check;
 mod error;
 mod ffi;
 pub mod gpu;

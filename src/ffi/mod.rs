@@ -6,6 +6,7 @@
 
 mod arguments;
 mod buffer;
+mod check;
 mod device;
 mod image;
 mod logging;

@@ -93,6 +93,7 @@ int main(int argc, char **argv) {
         TEST(devices),      TEST(images),       TEST(option_sizes),  TEST(destroy_order),
         TEST(registration), TEST(segmentation), TEST(nufft),         TEST(resident_chain),
         TEST(progress),     TEST(call_order),   TEST(null_pointers), TEST(bad_values),
+        TEST(self_check),
     };
     // This one outlives the process. It keeps the driver loaded, whose own globals would otherwise
     // look like leaks to a sanitizer.

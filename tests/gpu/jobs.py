@@ -30,7 +30,7 @@ DEFORMATIONS: list[dict[str, Any]] = [
 TOLERANCES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
 # Each side has an FFT of its own, whose length also depends on the tolerance. A thin image has a
 # long one at little cost.
-FFT_IMAGES = [
+FFT_IMAGES = {(400, 400): 1e-1, (512, 16): 1e-3, (128, 128, 128): 1e-3, (256, 16, 256): 1e-3}
     ((400, 400), 1e-1),
     ((512, 16), 1e-3),
     ((128, 128, 128), 1e-3),
@@ -134,7 +134,7 @@ def interpolators(device: voxkiln.Device, dry_run: DryRun) -> None:
 
 
 def ffts(device: voxkiln.Device, dry_run: DryRun) -> None:
-    for shape, tolerance in FFT_IMAGES:
+    for shape, tolerance in FFT_IMAGES.items():
         plan = voxkiln.Nufft(trajectory(shape, 1000), shape, tolerance=tolerance, device=device)
         both_ways(plan, dry_run)
     for shape in TOEPLITZ_IMAGES:

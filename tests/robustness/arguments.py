@@ -102,7 +102,7 @@ def valid(function, declaration, previous):
     if name == "size":
         return ctypes.c_size_t(ctypes.sizeof(getattr(c, previous.split()[0][8:])))
     if name == "callback":
-        return c.log_callback(lambda *_: None)
+        return getattr(c, kind)(lambda *_: 0)
     if not stars:
         counts = {"buffer": 2 * SAMPLES, "transform_read": 3 * SAMPLES, "": 1}
         count = next(count for start, count in counts.items() if function.startswith(start))

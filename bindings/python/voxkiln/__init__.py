@@ -9,7 +9,17 @@ import logging
 from ._calls import ArgumentError, Error, NoDeviceError, NoResultError, OutOfMemoryError
 from ._library import c as _c
 from .buffer import Buffer
-from .device import Device, DeviceInfo, KernelTime, default_device, devices
+from .device import (
+    CheckError,
+    CheckReport,
+    CheckResult,
+    Device,
+    DeviceInfo,
+    KernelTime,
+    check,
+    default_device,
+    devices,
+)
 from .grid import Grid
 from .image import Image
 from .nufft import Nufft, NufftInfo, nufft_memory
@@ -22,6 +32,9 @@ __version__: str = _c.version().decode()
 __all__ = [
     "ArgumentError",
     "Buffer",
+    "CheckError",
+    "CheckReport",
+    "CheckResult",
     "Device",
     "DeviceInfo",
     "Error",
@@ -42,6 +55,7 @@ __all__ = [
     "SegmentationReport",
     "Sphere",
     "Transform",
+    "check",
     "default_device",
     "devices",
     "nufft_memory",

@@ -118,25 +118,33 @@ def _interrupts_into(raised: list[BaseException]) -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def run(
-    function: Callable[..., int], handle: Handle, steps: int | None, progress: Progress | None
-) -> bool:
-    """Runs a job, and returns whether it has finished. Ctrl-C cancels it."""
+def cancellable(call: Callable[[Callable[..., int]], int], hear: Callable[[Any], object]) -> None:
+    """Makes a call that takes a callback. Ctrl-C or an exception from `hear` cancels it."""
     raised: list[BaseException] = []
 
-    def hear(_user: int, fraction: float) -> int:
+    def callback(_user: int, news: object) -> int:
         try:
-            if progress is not None:
-                progress(fraction)
+            hear(news)
         except BaseException as error:
             raised.append(error)
         return len(raised)
 
-    how = options("run", max_steps=count("steps", steps), progress=c.progress_callback(hear))
-    finished = ctypes.c_int32()
     with _interrupts_into(raised):
-        status = function(handle, how, ctypes.byref(finished))
+        status = call(callback)
     if raised:
         raise raised[0]
     check(status)
+
+
+def run(
+    function: Callable[..., int], handle: Handle, steps: int | None, progress: Progress | None
+) -> bool:
+    """Runs a job, and returns whether it has finished."""
+    finished = ctypes.c_int32()
+
+    def call(hear: Callable[..., int]) -> int:
+        how = options("run", max_steps=count("steps", steps), progress=c.progress_callback(hear))
+        return function(handle, how, ctypes.byref(finished))
+
+    cancellable(call, (lambda _: None) if progress is None else progress)
     return bool(finished.value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,6 +39,39 @@ class KernelTime:
     calls: int
     seconds: float
     bytes: int
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """See `voxkiln_check_result` in the C header. It prints as a line of a table."""
+
+    name: str
+    error: float
+    bound: float
+    seconds: float
+    passed: bool
+    failure: str
+
+    def __str__(self) -> str:
+        figures = f"error {self.error:7.1e}, bound {self.bound:.0e}, {self.seconds:5.2f} s"
+        return f"{self.name:18}{figures}  {'ok' if self.passed else 'FAILED'}"
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """What the self-check found. It prints as a table."""
+
+    device: DeviceInfo
+    results: list[CheckResult]
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.device.name} ({self.device.driver})", *map(str, self.results)])
+
+
+class CheckError(_calls.NoResultError):
+    """A device has failed the self-check. `report` has the figures of every job."""
+
+    report: CheckReport
 
 
 def _info(raw: Any) -> DeviceInfo:
@@ -77,6 +111,28 @@ class Device(_calls.Handle):
     def info(self) -> DeviceInfo:
         return _info(_calls.get_sized(c.device_info, c.device_get_info, self))
 
+    def check(self, each: Callable[[CheckResult], object] | None = None) -> CheckReport:
+        """Runs each job on a small case whose answer is known, and raises `CheckError` if any is
+        wrong. `each` hears of a job as it ends."""
+        report = CheckReport(self.info, [])
+
+        def hear(address: int) -> None:
+            raw = c.check_result.from_address(address)
+            figures = raw.error, raw.bound, raw.seconds, bool(raw.passed)
+            report.results.append(CheckResult(raw.name.decode(), *figures, raw.failure.decode()))
+            if each is not None:
+                each(report.results[-1])
+
+        try:
+            _calls.cancellable(
+                lambda told: c.device_check(self, c.check_callback(told), None), hear
+            )
+        except _calls.NoResultError as cause:
+            error = CheckError(*cause.args)
+            error.report = report
+            raise error from None
+        return report
+
     def take_memory_usage(self) -> tuple[int, int]:
         """The bytes in use now, and at most since the last call."""
         current = ctypes.c_uint64()
@@ -103,3 +159,8 @@ class Device(_calls.Handle):
 def default_device() -> Device:
     """The device that is used where none is given. It is opened on first use."""
     return Device()
+
+
+def check(each: Callable[[CheckResult], object] | None = None) -> CheckReport:
+    """`Device.check` of the default device."""
+    return default_device().check(each)
