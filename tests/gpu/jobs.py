@@ -31,11 +31,6 @@ TOLERANCES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
 # Each side has an FFT of its own, whose length also depends on the tolerance. A thin image has a
 # long one at little cost.
 FFT_IMAGES = {(400, 400): 1e-1, (512, 16): 1e-3, (128, 128, 128): 1e-3, (256, 16, 256): 1e-3}
-    ((400, 400), 1e-1),
-    ((512, 16), 1e-3),
-    ((128, 128, 128), 1e-3),
-    ((256, 16, 256), 1e-3),
-]
 # Their FFTs have twice these lengths.
 TOEPLITZ_IMAGES = [(256, 256), (1024, 16), (16, 2048)]
 COILS = 4
