@@ -19,8 +19,9 @@ use crate::gpu::{Device, DeviceInfo};
 use crate::image::{Geometry, Image};
 use crate::{Error, Job, Result, Runner};
 
-/// A job that has been told of this many submissions is taken never to end. A sound one has tens.
-const MOST_SUBMISSIONS: u32 = 2000;
+/// A job with this many submissions is taken never to end. A sound one has at most a few hundred,
+/// even on a device so slow that each step needs its own.
+const MOST_SUBMISSIONS: u32 = 1000;
 
 /// A job with a known answer.
 struct Case {

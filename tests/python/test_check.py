@@ -53,7 +53,7 @@ def test_an_exception_from_the_listener_stops_it() -> None:
     ("fault", "failing"),
     [
         ("no-dispatch", JOBS),
-        ("no-indirect-dispatch", JOBS - NUFFTS),
+        ("no-indirect-dispatch", {"fill", "level set", "CG", "TV"}),
         ("no-negation", NUFFTS | {"CG", "TV"}),
     ],
 )
