@@ -81,7 +81,7 @@ pub(super) unsafe fn read_options<T: Options>(options: *const T) -> Result<T> {
     // SAFETY: the size comes first.
     let size = unsafe { options.cast::<usize>().read_unaligned() };
     require!(
-        (T::FIRST_SIZE..=LARGEST_STRUCT).contains(&size),
+        (T::FIRST_SIZE..=LARGEST_STRUCT).contains(&size) && size.is_multiple_of(align_of::<T>()),
         "options: struct_size {size} is not that of any version; call the initialiser first"
     );
     let known = size.min(size_of::<T>());

@@ -33,6 +33,7 @@ ALLOWED = [
     r"(registration_\w+ mask|nufft_set_\w+ (weights|maps)|buffer_create values) null",
     r"\w+ (initial|strides|finished|residual|part|user|callback) null",
     r"\w+ \w+\.(model|metric|deformation|preset|front|speed|units|order|solver|first|index) 0",
+    r"device_create options\.kernel_shapes 0",
     r"\w+ options\.(profile|validate|search|max_steps|max_iterations) .*",
     r"\w+ options\.(smoothing|surface_smoothness|leak_radius|window|edge_threshold|noise) 0",
     r"\w+ options\.(noise|regularisation) 1e\+300",
