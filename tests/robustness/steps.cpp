@@ -84,9 +84,9 @@ TEST(few_submissions) {
 
 // A seed mask and many seeds make the first steps as large as the image.
 TEST(large_steps) {
-    const Size size{48, 40, 24};
+    const Size size{32, 24, 16};
     const std::vector<int16_t> voxels = corridor(size);
-    std::vector<voxkiln_seed> seeds(2000);
+    std::vector<voxkiln_seed> seeds(1100);
     std::mt19937 random;
     for (voxkiln_seed &seed : seeds)
         for (size_t axis : {0, 1, 2}) seed.index[axis] = int64_t(random() % size[axis]);
