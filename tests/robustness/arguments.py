@@ -33,6 +33,7 @@ ALLOWED = [
     r"(registration_\w+ mask|nufft_set_\w+ (weights|maps)|buffer_create values) null",
     r"\w+ (initial|strides|finished|residual|part|user|callback) null",
     r"\w+ \w+\.(model|metric|deformation|preset|front|speed|units|order|solver|first|index) 0",
+    r"device_create options\.kernel_shapes 0",
     r"\w+ options\.(profile|validate|search|max_steps|max_iterations) .*",
     r"\w+ options\.(smoothing|surface_smoothness|leak_radius|window|edge_threshold|noise) 0",
     r"\w+ options\.(noise|regularisation) 1e\+300",
@@ -102,7 +103,7 @@ def valid(function, declaration, previous):
     if name == "size":
         return ctypes.c_size_t(ctypes.sizeof(getattr(c, previous.split()[0][8:])))
     if name == "callback":
-        return c.log_callback(lambda *_: None)
+        return getattr(c, kind)(lambda *_: 0)
     if not stars:
         counts = {"buffer": 2 * SAMPLES, "transform_read": 3 * SAMPLES, "": 1}
         count = next(count for start, count in counts.items() if function.startswith(start))
