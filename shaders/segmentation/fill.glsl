@@ -24,10 +24,11 @@ PARAMETERS {
 // A set of bricks to wake has a bit for each face, and this one for the brick that is not done.
 const uint ITSELF = 1u << 6;
 
-// A point's next byte, from its own and the sum of its neighbours'.
+// A point's next byte, from its own and the sum of its neighbours'. SwiftShader takes half a minute
+// to compile this if it has branches.
 int relaxed(int own, int sum, int speed, bool grows) {
-    int target = speed == BLOCKED ? 0 : clamp((sum + 2 * speed + 2 - FILLED) >> 2, 0, FILLED);
-    return grows ? max(own, target) : min(own, target);
+    int target = mix(clamp((sum + 2 * speed + 2 - FILLED) >> 2, 0, FILLED), 0, speed == BLOCKED);
+    return mix(min(own, target), max(own, target), grows);
 }
 
 // Empties this step's list for the step after the next. Its length is kept in `state.it.step`.
@@ -37,9 +38,7 @@ void begin_step() {
 
 // The first point of a brick in the active set.
 ivec3 listed_brick(uint entry) {
-    Uints keys = list;
-    if (state.it.phase == REVERSING) keys = touched;
-    return point_of(lattice, keys.at[entry]);
+    return point_of(lattice, state.it.phase == REVERSING ? touched.at[entry] : list.at[entry]);
 }
 
 void unlist(ivec3 brick) {
