@@ -1,7 +1,6 @@
 // Turns a trajectory into grid positions. Before the sort it writes each sample's bin and index;
 // after it, the sorted samples. An invocation owns one sample.
-#include "nufft/samples.glsl"
-#include "nufft/bricks.glsl"
+#include "nufft/bins.glsl"
 LINE_GROUP;
 layout(constant_id = 3) const bool SORTED = false;
 

@@ -1,5 +1,5 @@
 // Adds the later parts of crowded bricks to the grids. An invocation owns one cell of one grid.
-#include "nufft/samples.glsl"
+layout(constant_id = 3) const int BRICK = 4;
 #include "nufft/bricks.glsl"
 layout(local_size_x = 64) in;
 
@@ -20,6 +20,7 @@ void main() {
     CrowdedBrick own = crowded.at[which];
     ivec3 cell = BRICK * unflatten(own.brick, bricks_of(grid_size));
     cell += unflatten(in_slot % BRICK_CELLS, ivec3(BRICK));
+    if (!within(cell, grid_size)) return;
     cell.z += int(in_slot / BRICK_CELLS) * grid_size.z;
 
     // Kahan's sum, as the centre of k-space can have thousands of parts.

@@ -1,6 +1,6 @@
 // Splits crowded bricks into parts. An invocation owns one brick. Which slots a brick gets varies
 // from run to run, but the sums in them do not.
-#include "nufft/samples.glsl"
+layout(constant_id = 3) const int BRICK = 4;
 #include "nufft/bricks.glsl"
 layout(local_size_x = 64) in;
 
@@ -20,7 +20,7 @@ void main() {
     if (brick.z >= bricks.z) return;
     uint visits = 0;
     for (int run = 0; run < runs_of(brick); ++run) {
-        uvec2 range = samples_in_run(bin_starts, grid_size, brick, run);
+        uvec2 range = samples_in_run(bin_starts, grid_size, brick, run % ROWS, run >= ROWS);
         visits += range.y - range.x;
     }
     uint parts = clamp((visits + visits_in_part - 1) / visits_in_part, 1, most_parts);

@@ -2,11 +2,13 @@
 
 use super::{Buffer, Stream};
 use crate::Result;
-use crate::shaders::gpu::SortPass;
+use crate::shaders::gpu::{SortPassCpu, SortPassGpu};
 
-/// The widest digit whose counters fit in a workgroup's shared memory; see `sort_pass.comp`.
+/// The widest digit: a workgroup of `sort_pass_gpu.comp` has an invocation for each value.
 const DIGIT_BITS: u32 = 7;
-/// The most runs that the pairs are cut into. Each has a counter for each digit in device memory.
+/// The pairs that such a workgroup sorts in shared memory.
+const RUN: u32 = 1024;
+/// The most runs that a CPU cuts the pairs into. Each has a counter for each digit in device memory.
 const MAX_RUNS: u32 = 16_384;
 /// The fewest pairs in a run: about as many as it has counters.
 const SHORTEST_RUN: u32 = 128;
@@ -19,27 +21,40 @@ impl Stream {
     /// scratch space of the same size, and the two may change places.
     pub(crate) fn sort(&mut self, buffers: &mut [Buffer<Pair>; 2], key_end: u32) -> Result<()> {
         let count = buffers[0].len() as u32;
-        let run = count.div_ceil(MAX_RUNS).max(SHORTEST_RUN);
-        let runs = count.div_ceil(run);
+        let on_cpu = self.device.has_cpu_shapes();
+        let run_length = if on_cpu { count.div_ceil(MAX_RUNS).max(SHORTEST_RUN) } else { RUN };
+        let runs = count.div_ceil(run_length);
         let key_bits = key_end.next_power_of_two().ilog2().max(1);
         let bits = key_bits.div_ceil(key_bits.div_ceil(DIGIT_BITS));
         let table = self.device.buffer::<u32>((runs << bits) as usize)?;
         for shift in (0..key_bits).step_by(bits as usize) {
             let (source, target, table) = (buffers[0].ptr(), buffers[1].ptr(), table.ptr());
-            let pass = |scatter| SortPass {
-                scatter,
-                source,
-                target,
-                table,
-                count,
-                run,
-                runs,
-                shift,
-                bits,
+            let pass = |stream: &mut Self, scatter| {
+                macro_rules! kernel {
+                    ($Shape:ident $(, $field:ident: $value:expr)*) => {
+                        &$Shape {
+                            scatter,
+                            source,
+                            target,
+                            table,
+                            count,
+                            runs,
+                            run_length,
+                            shift,
+                            digits: 1 << bits,
+                            $($field: $value,)*
+                        }
+                    };
+                }
+                if on_cpu {
+                    stream.each(runs, kernel!(SortPassCpu))
+                } else {
+                    stream.groups(runs, kernel!(SortPassGpu, longest_run: RUN))
+                }
             };
-            self.each(runs, &pass(false))?;
+            pass(self, false)?;
             self.exclusive_scan(table, runs << bits)?;
-            self.each(runs, &pass(true))?;
+            pass(self, true)?;
             buffers.swap(0, 1);
         }
         Ok(())
@@ -50,13 +65,15 @@ impl Stream {
 mod tests {
     use rand::prelude::*;
 
-    use crate::gpu::{Device, DeviceOptions};
+    use crate::gpu::{Device, DeviceOptions, KernelShapes};
 
-    #[test]
-    fn sorts_stably() {
-        let device = Device::new(&DeviceOptions { validate: true, ..Default::default() }).unwrap();
-        let mut random = StdRng::seed_from_u64(1);
-        for (count, key_end) in [(1, 1), (2, 2), (129, 128), (5000, 129), (2_200_000, 1 << 22)] {
+    fn sorts_stably(shapes: KernelShapes) {
+        let options =
+            DeviceOptions { validate: true, kernel_shapes: Some(shapes), ..Default::default() };
+        let (device, mut random) = (Device::new(&options).unwrap(), StdRng::seed_from_u64(1));
+        for (count, key_end) in
+            [(1, 1), (2, 2), (129, 128), (1024, 3), (5000, 129), (2_200_000, 1 << 22)]
+        {
             let mut pairs: Vec<_> =
                 (0..count).map(|i| [random.random_range(0..key_end), i]).collect();
             let mut buffers = [(); 2].map(|()| device.upload(&pairs).unwrap());
@@ -64,5 +81,15 @@ mod tests {
             pairs.sort_by_key(|pair| pair[0]);
             assert!(device.download(&buffers[0]).unwrap() == pairs, "{count} keys below {key_end}");
         }
+    }
+
+    #[test]
+    fn sorts_stably_in_the_shape_for_a_gpu() {
+        sorts_stably(KernelShapes::Gpu);
+    }
+
+    #[test]
+    fn sorts_stably_in_the_shape_for_a_cpu() {
+        sorts_stably(KernelShapes::Cpu);
     }
 }

@@ -1,6 +1,6 @@
 //! Weights that depend on where the samples lie.
 
-use super::design::{BRICK, Design, Shape};
+use super::design::{Design, SIDE_UNIT, Shape};
 use super::gridder::{Gridder, Values};
 use super::trajectory::Sorted;
 use super::{Complex, Convention, Nufft, Units};
@@ -55,7 +55,7 @@ impl Nufft {
     fn narrow_gridder(&self, stream: &mut Stream) -> Result<Gridder> {
         let (own, samples) = (self.shape(), &self.gridder.samples);
         let cells = |side: u32| {
-            ((f64::from(side) * OVERSAMPLING) as u32).next_multiple_of(BRICK).max(2 * BRICK)
+            ((f64::from(side) * OVERSAMPLING) as u32).next_multiple_of(SIDE_UNIT).max(2 * SIDE_UNIT)
         };
         let grid =
             [0, 1, 2].map(|axis| if own.grid[axis] == 1 { 1 } else { cells(own.size[axis]) });

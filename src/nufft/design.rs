@@ -9,8 +9,10 @@ use super::interpolator::AxisInterpolator;
 use crate::shaders::Interpolator;
 use crate::{Error, Result};
 
-/// The side of a brick; see `bricks.glsl`.
-pub(super) const BRICK: u32 = 4;
+/// What the grid's sides are a multiple of; see `bins.glsl`.
+pub(super) const SIDE_UNIT: u32 = 4;
+/// The side of the bricks that the cost model counts visits to: a CPU's.
+const BRICK: u32 = SIDE_UNIT;
 
 const OVERSAMPLINGS: [f64; 9] = [1.25, 1.3, 1.35, 1.4, 1.5, 1.6, 1.75, 2.0, 2.5];
 const TAPS: std::ops::RangeInclusive<u32> = 3..=8;

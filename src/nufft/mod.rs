@@ -4,6 +4,7 @@
 //! The forward transform is `y[m] = Σ x[n] exp(−2πi k[m]·(n − ⌊N/2⌋)/N) / √ΠN`. It scales the
 //! image, takes its FFT on an oversampled grid, and interpolates that grid at the samples.
 
+mod bricks;
 mod channels;
 mod density;
 mod design;

@@ -64,7 +64,7 @@ def test_the_normal_operator(shape, count, embeds):
         assert relative_error(nufft.normal(images), nufft.adjoint(nufft.forward(images))) < 2e-4
     device.take_profile()
     nufft.normal(images)
-    assert all(kernel.name != "nufft/spread" for kernel in device.take_profile()) == embeds
+    assert all("spread" not in kernel.name for kernel in device.take_profile()) == embeds
 
 
 @pytest.mark.parametrize(("units", "period"), [("cycles-per-pixel", 1), ("radians", 2 * np.pi)])

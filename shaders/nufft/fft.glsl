@@ -6,7 +6,6 @@
 // the interpolator's scaling and the coil maps applied on the way.
 #include "common/pairs.glsl"
 #include "nufft/dft.glsl"
-TEAM_GROUP;
 layout(constant_id = 0) const int RADIX_0 = 4;
 layout(constant_id = 1) const int RADIX_1 = 4;
 layout(constant_id = 2) const int RADIX_2 = 1;
@@ -41,8 +40,8 @@ const int LENGTH = RADIX_0 * RADIX_1 * RADIX_2;
 const int BLOCK = LENGTH / RADIX_0;
 const int PITCH = LENGTH + RADIX_0 * PADDING;
 const int STAGES = RADIX_2 > 1 ? 3 : 2;
-
-shared Pair exchange[GROUP_LINES * PITCH];
+// The same invocation writes a voxel for each grid, so their sum needs no barrier of its own.
+const bool SUMS = ADJOINT && WITH_MAPS;
 
 vec2 root_of_unity(int stage, int k) {
     return roots[stage][k];
@@ -108,55 +107,57 @@ void write(Line line, int cell, vec2 value) {
     }
 }
 
-void run_stage(int stage, int radix, int grid) {
-    bool last = stage == STAGES - 1;
-    int butterflies = LENGTH / radix, first_line = int(gl_WorkGroupID.x) * GROUP_LINES;
-    for (uint item = gl_LocalInvocationID.x; item < GROUP_LINES * butterflies;
-         item += gl_WorkGroupSize.x) {
-        // Neighbouring invocations touch neighbouring cells of the grid.
-        int local = int(ALONG_X ? item / butterflies : item % GROUP_LINES);
-        uint which = ALONG_X ? item % butterflies : item / GROUP_LINES;
-        if (first_line + local >= lines) continue;
-        Line line = line_at(first_line + local, grid);
-        // After the first stage a butterfly lies in one block, at `offset` with steps of `step`.
-        int block = int(which % RADIX_0), rest = int(which / RADIX_0);
-        int offset = last ? rest * radix : rest, step = last ? 1 : RADIX_2;
+// One DFT of one stage, in one of the workgroup's lines.
+struct Butterfly {
+    int stage;
+    int radix;
+    int line;
+    int which;
+};
 
-        vec2 v[LARGEST_RADIX];
-        UNROLLED(r, radix) {
-            v[r] = stage == 0 && !ADJOINT && is_empty(r) ? vec2(0.0)
-                   : stage == 0 ? read(line, int(which) + r * BLOCK)
-                                : floats_of(exchange[in_exchange(local, block, offset + r * step)]);
-        }
-        dft(v, radix, stage);
-        if (last) {
-            UNROLLED(r, radix)
-                if (!ADJOINT || !is_empty(r)) write(line, int(which) + r * butterflies, v[r]);
-            continue;
-        }
-        vec2 powers[LARGEST_RADIX];
-        powers[1] = twiddles.at[stage == 0 ? int(which) : rest * RADIX_0];
-        UNROLLED(r, radix) {
-            if (r > 1) powers[r] = times(powers[r / 2], powers[r - r / 2]);
-            int place = stage == 0 ? in_exchange(local, r, int(which))
-                                   : in_exchange(local, block, offset + r * step);
-            exchange[place] = to_pair(r == 0 ? v[0] : times(v[r], powers[r]));
-        }
-    }
+int butterflies_in_group(int radix) {
+    return GROUP_LINES * (LENGTH / radix);
 }
 
-void main() {
-    const bool SUMS = ADJOINT && WITH_MAPS;
-    // The same invocation writes a voxel for each grid, so the sum needs no barrier of its own.
-    for (int turn = 0; turn < (SUMS ? summed : 1); ++turn) {
-        int grid = int(gl_WorkGroupID.z) + turn;
-        run_stage(0, RADIX_0, grid);
-        barrier();
-        run_stage(1, RADIX_1, grid);
-        if (STAGES == 3) {
-            barrier();
-            run_stage(2, RADIX_2, grid);
-        }
-        if (SUMS) barrier();
+// Neighbouring items touch neighbouring cells of the grid.
+Butterfly butterfly_at(int stage, int radix, uint item) {
+    uint in_line = LENGTH / radix;
+    return Butterfly(stage, radix, int(ALONG_X ? item / in_line : item % GROUP_LINES),
+                     int(ALONG_X ? item % in_line : item / GROUP_LINES));
+}
+
+int line_of(Butterfly own) {
+    return int(gl_WorkGroupID.x) * GROUP_LINES + own.line;
+}
+
+// Where a butterfly's input and output `r` lie in shared memory. After the first stage they are all
+// in one block.
+int place_of(Butterfly own, int r) {
+    if (own.stage == 0) return in_exchange(own.line, r, own.which);
+    int block = int(uint(own.which) % RADIX_0), rest = int(uint(own.which) / RADIX_0);
+    bool last = own.stage == STAGES - 1;
+    return in_exchange(own.line, block, last ? rest * own.radix + r : rest + r * RADIX_2);
+}
+
+// Turns a butterfly's inputs into its outputs. The first stage reads those from the grid or the
+// image, and the last writes these.
+void transform(Butterfly own, int grid, inout vec2 v[LARGEST_RADIX]) {
+    Line line = line_at(line_of(own), grid);
+    int step = LENGTH / own.radix;
+    if (own.stage == 0) {
+        UNROLLED(r, own.radix)
+            v[r] = !ADJOINT && is_empty(r) ? vec2(0.0) : read(line, own.which + r * step);
+    }
+    dft(v, own.radix, own.stage);
+    if (own.stage == STAGES - 1) {
+        UNROLLED(r, own.radix)
+            if (!ADJOINT || !is_empty(r)) write(line, own.which + r * step, v[r]);
+        return;
+    }
+    vec2 powers[LARGEST_RADIX];
+    powers[1] = twiddles.at[own.stage == 0 ? own.which : uint(own.which) / RADIX_0 * RADIX_0];
+    UNROLLED(r, own.radix) {
+        if (r > 1) powers[r] = times(powers[r / 2], powers[r - r / 2]);
+        if (r > 0) v[r] = times(v[r], powers[r]);
     }
 }

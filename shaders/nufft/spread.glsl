@@ -1,0 +1,56 @@
+// Spreads samples onto the grid, with no atomics and no clearing: each part of each brick is summed
+// in registers, for CHANNELS grids that share the weights.
+#include "common/pairs.glsl"
+#include "nufft/bricks.glsl"
+layout(constant_id = 3) const int CHANNELS = 1;
+layout(constant_id = 4) const bool WEIGHTED = false;
+
+PARAMETERS {
+    Pairs xy;
+    Pairs z_index;
+    Uints bin_starts;
+    Uints parts_of_brick;
+    Uvec2s slot_owners;
+    Pairs values;
+    Floats sample_weights;
+    Pairs grids;
+    Pairs slots;
+    ivec3 grid_size;
+    uint slot_count;
+    uint count;
+    uint channel_groups;
+    Interpolator interpolator;
+};
+
+// A layer is one slice of a brick in 3D, and one channel's brick in 2D.
+const int LAYERS = BRICK_DEPTH * CHANNELS;
+
+// The position of a sorted sample, and its weighted value for each channel from `channel` on.
+uvec3 read_sample(uint i, uint channel, out vec2 weighted[CHANNELS]) {
+    uvec4 sorted = uvec4(bits_of(xy.at[i]), bits_of(z_index.at[i]));
+    float weight = WEIGHTED ? sample_weights.at[sorted.w] : 1.0;
+    UNROLLED(c, CHANNELS)
+        weighted[c] = weight * floats_of(values.at[(channel + c) * count + sorted.w]);
+    return sorted.xyz;
+}
+
+// Where the sums of a part go. A slot is laid out like a grid of one brick.
+struct Target {
+    Pairs cells;
+    uint first;
+    uint row;
+    uint layer;
+};
+
+Target target_of(Part part, uint slot, uint channel) {
+    if (part.index > 0) {
+        uint first = (slot * channel_groups * CHANNELS + channel) * BRICK_CELLS;
+        return Target(slots, first, BRICK, BRICK * BRICK);
+    }
+    ivec3 corner = BRICK * part.brick + ivec3(0, 0, channel * grid_size.z);
+    return Target(grids, flatten(corner, grid_size), grid_size.x, grid_size.x * grid_size.y);
+}
+
+void store_sum(Target target, int x, int y, int layer, vec2 sum) {
+    target.cells.at[target.first + layer * target.layer + y * target.row + x] = to_pair(sum);
+}
