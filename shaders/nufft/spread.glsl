@@ -25,13 +25,15 @@ PARAMETERS {
 // A layer is one slice of a brick in 3D, and one channel's brick in 2D.
 const int LAYERS = BRICK_DEPTH * CHANNELS;
 
-// The position of a sorted sample, and its weighted value for each channel from `channel` on.
-uvec3 read_sample(uint i, uint channel, out vec2 weighted[CHANNELS]) {
-    uvec4 sorted = uvec4(bits_of(xy.at[i]), bits_of(z_index.at[i]));
-    float weight = WEIGHTED ? sample_weights.at[sorted.w] : 1.0;
-    UNROLLED(c, CHANNELS)
-        weighted[c] = weight * floats_of(values.at[(channel + c) * count + sorted.w]);
-    return sorted.xyz;
+// A sample's position, and its index in the host's order.
+uvec4 sorted_sample(uint i) {
+    return uvec4(bits_of(xy.at[i]), bits_of(z_index.at[i]));
+}
+
+// A sample's weighted value for each channel from `channel` on.
+void read_values(uint index, uint channel, out vec2 weighted[CHANNELS]) {
+    float weight = WEIGHTED ? sample_weights.at[index] : 1.0;
+    UNROLLED(c, CHANNELS) weighted[c] = weight * floats_of(values.at[(channel + c) * count + index]);
 }
 
 // Where the sums of a part go. A slot is laid out like a grid of one brick.

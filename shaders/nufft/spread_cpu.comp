@@ -15,10 +15,13 @@ ivec3 brick_in_group(int lane) {
     return ivec3((lane & 1) | (lane >> 2 & 2), (lane >> 1 & 1) | (lane >> 3 & 2), lane >> 2 & 1);
 }
 
+// The interpolator, out of the loop: lavapipe checks bounds at each load from the uniform block.
+Interpolator loaded;
+
 // A sample's weights on a brick's four cells along one axis.
 vec4 brick_weights(int axis, uint position, int brick_start) {
     float weights[MOST_TAPS];
-    TAP_WEIGHTS(interpolator, axis, position, weights);
+    TAP_WEIGHTS(loaded, axis, position, weights);
     int shift = brick_start + BRICK - 1 - int(position >> FRACTION_BITS);
     shift += grid_size[axis] & (shift >> 31);
     // Shifts the padded taps by one bit of `shift` at a time: a varying index would spill them.
@@ -37,9 +40,7 @@ vec4 brick_weights(int axis, uint position, int brick_start) {
 
 vec4 real[LAYERS][BRICK], imaginary[LAYERS][BRICK];
 
-void add_sample(uint i, float factor, ivec3 brick_start, uint channel) {
-    vec2 weighted[CHANNELS];
-    uvec3 sorted = read_sample(i, channel, weighted);
+void add_sample(uvec3 sorted, vec2 weighted[CHANNELS], float factor, ivec3 brick_start) {
     vec4 along_x = brick_weights(0, sorted.x, brick_start.x);
     vec4 along_y = brick_weights(1, sorted.y, brick_start.y);
     vec4 along_z = DIMENSIONS == 3 ? brick_weights(2, sorted.z, brick_start.z) : vec4(1.0);
@@ -69,12 +70,17 @@ void add_runs(ivec3 brick, int first_run, uint part, uint parts, uint channel) {
         ends[run] = total += range.y - range.x;
     }
     for (uint next = part; next < total; next += AT_ONCE * parts) {
+        // All loads come first, so that their cache misses overlap.
+        uvec4 sorted[AT_ONCE];
+        vec2 weighted[AT_ONCE][CHANNELS];
         UNROLLED(turn, AT_ONCE) {
-            bool exists = next + turn * parts < total;
-            uint i = exists ? next + turn * parts : next, skip = skips[0];
+            uint i = next + turn * parts < total ? next + turn * parts : next, skip = skips[0];
             UNROLLED(run, JOINED_RUNS - 1) skip = i >= ends[run] ? skips[run + 1] : skip;
-            add_sample(i + skip, float(exists), BRICK * brick, channel);
+            sorted[turn] = sorted_sample(i + skip);
         }
+        UNROLLED(turn, AT_ONCE) read_values(sorted[turn].w, channel, weighted[turn]);
+        UNROLLED(turn, AT_ONCE)
+            add_sample(sorted[turn].xyz, weighted[turn], float(next + turn * parts < total), BRICK * brick);
     }
 }
 
@@ -91,6 +97,10 @@ void main() {
     } else if (number >= slot_count) {
         return;
     }
+    UNROLLED(axis, DIMENSIONS)
+        UNROLLED(tap, (TAPS + 1) / 2)
+            UNROLLED(power, TAPS + 1)
+                loaded.coefficients[axis][tap][power] = interpolator.coefficients[axis][tap][power];
     Part part;
     find_part(number, slot_count, slot_owners, parts_of_brick, grid_size, part);
 

@@ -57,14 +57,15 @@ void stage_sample(ivec3 brick, uint place, bool exists, uint channel) {
     UNROLLED(c, CHANNELS) weighted[c] = vec2(0.0);
     if (exists) {
         int run = run_at(place);
-        uvec3 position = read_sample(place + run_skips[run], channel, weighted);
+        uvec4 sorted = sorted_sample(place + run_skips[run]);
+        read_values(sorted.w, channel, weighted);
         // The run tells whether the sample comes from across the grid's edge. On a grid of one
         // brick its position would not: it then comes once from each side.
         ivec3 wrapped = ivec3(-(run & 1), first_bin(brick, run / 2).yz >> 31);
-        ivec3 first = first_cell(position) - (grid_size & wrapped) - BRICK * brick;
+        ivec3 first = first_cell(sorted.xyz) - (grid_size & wrapped) - BRICK * brick;
         UNROLLED(axis, DIMENSIONS) {
             float weights[MOST_TAPS];
-            TAP_WEIGHTS(interpolator, axis, position[axis], weights);
+            TAP_WEIGHTS(interpolator, axis, sorted[axis], weights);
             UNROLLED(i, TAPS) {
                 int cell = first[axis] + i;
                 if (uint(cell) < BRICK) batch_weights[in_weights(axis, cell, lane)] = weights[i];

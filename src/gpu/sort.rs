@@ -4,14 +4,15 @@ use super::{Buffer, Stream};
 use crate::Result;
 use crate::shaders::gpu::{SortPassCpu, SortPassGpu};
 
-/// The widest digit: a workgroup of `sort_pass_gpu.comp` has an invocation for each value.
+/// The widest digit. A workgroup of `sort_pass_gpu.comp` has an invocation for each value, and one
+/// of `sort_pass_cpu.comp` a counter for each value and invocation.
 const DIGIT_BITS: u32 = 7;
-/// The pairs that such a workgroup sorts in shared memory.
+const DIGIT_BITS_ON_CPU: u32 = 10;
+/// The pairs that a GPU's workgroup sorts in shared memory.
 const RUN: u32 = 1024;
-/// The most runs that a CPU cuts the pairs into. Each has a counter for each digit in device memory.
-const MAX_RUNS: u32 = 16_384;
-/// The fewest pairs in a run: about as many as it has counters.
-const SHORTEST_RUN: u32 = 128;
+/// A CPU's run has this many pairs for each counter, so that the counters cost little. It is odd, to
+/// keep the runs out of one another's sets in the cache.
+const PAIRS_PER_COUNTER: u32 = 9;
 
 /// A key and a value.
 pub(crate) type Pair = [u32; 2];
@@ -22,10 +23,11 @@ impl Stream {
     pub(crate) fn sort(&mut self, buffers: &mut [Buffer<Pair>; 2], key_end: u32) -> Result<()> {
         let count = buffers[0].len() as u32;
         let on_cpu = self.device.has_cpu_shapes();
-        let run_length = if on_cpu { count.div_ceil(MAX_RUNS).max(SHORTEST_RUN) } else { RUN };
-        let runs = count.div_ceil(run_length);
         let key_bits = key_end.next_power_of_two().ilog2().max(1);
-        let bits = key_bits.div_ceil(key_bits.div_ceil(DIGIT_BITS));
+        let passes = key_bits.div_ceil(if on_cpu { DIGIT_BITS_ON_CPU } else { DIGIT_BITS });
+        let bits = key_bits.div_ceil(passes);
+        let run_length = if on_cpu { (PAIRS_PER_COUNTER << bits) + 24 } else { RUN };
+        let runs = count.div_ceil(run_length);
         let table = self.device.buffer::<u32>((runs << bits) as usize)?;
         for shift in (0..key_bits).step_by(bits as usize) {
             let (source, target, table) = (buffers[0].ptr(), buffers[1].ptr(), table.ptr());

@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 /// See `samples.glsl`.
 const FRACTION_BITS: i32 = 19;
+/// Samples that an invocation of `locate.comp` reads at once.
+const AT_ONCE: u32 = 4;
 /// The most samples in a trajectory.
 const MAX_SAMPLES: usize = 1 << 27;
 /// The band ends at N/2 cycles per field of view. Scanners go a little past it, so we accept up to
@@ -123,6 +125,7 @@ impl Sorted {
                 taps: shape.taps,
                 bin: shape.bin(),
                 sorted,
+                at_once: AT_ONCE,
                 trajectory: trajectory.ptr(),
                 xy: xy.ptr(),
                 z_index: z_index.ptr(),
@@ -136,7 +139,7 @@ impl Sorted {
                 to_integer: to_integer.map(|scale| scale as f32),
                 factor,
             };
-            stream.each(count, &kernel)
+            stream.groups(count.div_ceil(AT_ONCE * device.group_size::<Locate>()[0]), &kernel)
         };
 
         // The sort works in the two arrays that then hold the samples, so it needs no more memory.
