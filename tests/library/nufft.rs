@@ -1,14 +1,15 @@
 //! The NUFFT against the direct sum.
 
+use std::collections::BTreeSet;
 use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 use proptest::prelude::*;
 use rand::prelude::{SeedableRng, StdRng};
-use voxkiln::gpu::{Device, DeviceOptions};
+use voxkiln::gpu::{Device, DeviceOptions, KernelShapes};
 use voxkiln::nufft::{Convention, Nufft, Options, Units};
 
-use crate::{device, download_complex, noise, relative_error, seeded, upload_complex};
+use crate::{device, devices, download_complex, noise, relative_error, seeded, upload_complex};
 
 /// The transform by its definition.
 pub struct DirectSum {
@@ -78,8 +79,8 @@ fn scattered(random: &mut StdRng, size: [usize; 3], count: usize) -> Vec<[f32; 3
         .collect()
 }
 
-/// Both directions meet the tolerance, and are adjoint to one another.
-fn check(device: &Device, size: [usize; 3], trajectory: &[[f32; 3]], tolerance: f64) {
+/// Both directions meet the tolerance, and are adjoint to one another. Returns the plan's taps.
+fn check(device: &Device, size: [usize; 3], trajectory: &[[f32; 3]], tolerance: f64) -> u32 {
     let random = &mut StdRng::seed_from_u64(7);
     let (image, samples) = (noise(random, size.iter().product()), noise(random, trajectory.len()));
     let (mut nufft, direct) =
@@ -109,6 +110,14 @@ fn check(device: &Device, size: [usize; 3], trajectory: &[[f32; 3]], tolerance: 
     );
     let gap = dot(&forward, &samples) - dot(&image, &adjoint);
     assert!(gap.norm() <= 1e-5 * (energy * dot(&samples, &samples)).norm().sqrt(), "{case}");
+    nufft.shape().taps
+}
+
+/// Samples that crowd the centre, so that bricks are split.
+fn crowded(random: &mut StdRng, size: [usize; 3], count: usize) -> Vec<[f32; 3]> {
+    let pulled = |k: f32, side: f32| (k / (side + 1.0)).powi(5) * side;
+    let samples = scattered(random, size, count).into_iter();
+    samples.map(|k| [0, 1, 2].map(|axis| pulled(k[axis], size[axis] as f32 / 2.0))).collect()
 }
 
 #[test]
@@ -147,43 +156,122 @@ fn meets_the_tolerance_on_usual_sides_with_the_largest_radices() {
     }
 }
 
+/// Some of the grids end in the middle of a GPU's brick, along each axis.
+#[test]
+fn both_shapes_meet_the_tolerance_with_every_width_of_interpolator() {
+    let flat = [([31, 17, 1], &[0.1, 1e-2, 1e-3, 1e-4, 1e-5][..]), ([127, 101, 1], &[1e-3, 1e-5])];
+    let solid = [([13, 7, 11], &[3e-2, 1e-2, 1e-3, 1e-4, 1e-5][..]), ([32, 33, 29], &[1e-5])];
+    for device in devices() {
+        for cases in [flat, solid] {
+            let mut widths = BTreeSet::new();
+            for (size, tolerances) in cases {
+                let trajectory = scattered(&mut StdRng::seed_from_u64(1), size, 700);
+                widths.extend(tolerances.iter().map(|&to| check(&device, size, &trajectory, to)));
+            }
+            assert_eq!(widths, (3..=8).collect());
+        }
+    }
+}
+
+#[test]
+fn both_shapes_meet_the_tolerance_on_long_axes_and_in_crowded_bricks() {
+    for device in devices() {
+        let random = &mut StdRng::seed_from_u64(2);
+        for size in [[2000, 3, 1], [5, 256, 1]] {
+            check(&device, size, &scattered(random, size, 200), 1e-3);
+        }
+        for (size, tolerance) in [([31, 17, 1], 1e-5), ([13, 7, 11], 1e-3), ([13, 7, 11], 1e-5)] {
+            check(&device, size, &crowded(random, size, 20_000), tolerance);
+        }
+    }
+}
+
+#[test]
+fn both_shapes_apply_maps_and_weights_to_coils_that_share_a_pass() {
+    let random = &mut StdRng::seed_from_u64(6);
+    // In 2D, two groups of four coils share their weights, and one coil is left.
+    for (size, coils) in [([31, 17, 1], 9), ([13, 7, 11], 2)] {
+        let (voxels, trajectory) = (size.iter().product(), crowded(random, size, 3000));
+        let (direct, count) = (DirectSum::new(size, &trajectory), trajectory.len());
+        let weights: Vec<f32> = (0..count).map(|i| 0.5 + (i % 7) as f32).collect();
+        let [image, maps, samples] =
+            [voxels, coils * voxels, coils * count].map(|n| noise(random, n));
+        let weighted = |values: &[Complex64]| -> Vec<_> {
+            values.iter().zip(&weights).map(|(value, &weight)| value * f64::from(weight)).collect()
+        };
+        let (mut forward, mut adjoint) = (Vec::new(), vec![Complex64::ZERO; voxels]);
+        for (map, samples) in maps.chunks(voxels).zip(samples.chunks(count)) {
+            let seen: Vec<_> = map.iter().zip(&image).map(|(a, b)| a * b).collect();
+            forward.extend(weighted(&direct.forward(&seen)));
+            for (voxel, term) in direct.adjoint(&weighted(samples)).into_iter().enumerate() {
+                adjoint[voxel] += map[voxel].conj() * term;
+            }
+        }
+        for device in devices() {
+            let mut nufft = plan(&device, size, &trajectory, 1e-3);
+            nufft.set_coil_maps(Some(&upload_complex(&device, &maps))).unwrap();
+            nufft.set_weights(Some(&device.upload(&weights).unwrap())).unwrap();
+            let found = [forward.len(), voxels].map(|count| device.buffer(count).unwrap());
+            nufft.forward(&upload_complex(&device, &image), &found[0]).unwrap();
+            nufft.adjoint(&upload_complex(&device, &samples), &found[1]).unwrap();
+            for (found, truth) in found.iter().zip([&forward, &adjoint]) {
+                let error = relative_error(&download_complex(&device, found), truth);
+                assert!(error <= 1e-3, "{size:?}: {error}");
+            }
+        }
+    }
+}
+
+/// Its grids have sides of 8 and 12 here, where a GPU's brick is reached across both edges.
+#[test]
+fn both_shapes_agree_on_the_density_compensation_of_a_tiny_image() {
+    for size in [[4, 7, 1], [7, 4, 3]] {
+        let trajectory = scattered(&mut StdRng::seed_from_u64(8), size, 500);
+        let [cpu, gpu] = devices().map(|device| {
+            let areas = plan(&device, size, &trajectory, 1e-2).density_compensation().unwrap();
+            device.download(&areas).unwrap()
+        });
+        assert!(cpu.iter().zip(&gpu).all(|(a, b)| (a / b - 1.0).abs() < 1e-4), "{size:?}");
+    }
+}
+
 #[test]
 fn takes_a_full_grid_a_single_sample_and_all_samples_at_one_point() {
-    let device = device();
     let grid: Vec<_> = (0..16).map(|i| [(i % 4 - 2) as f32, (i / 4 - 2) as f32, 0.0]).collect();
-    for tolerance in [1e-3, 1e-5] {
-        check(&device, [4, 4, 1], &grid, tolerance);
-        check(&device, [16, 12, 1], &[[3.3, -5.9, 0.0]], tolerance);
-        check(&device, [8, 8, 1], &vec![[0.3, -1.7, 0.0]; 300_000], tolerance);
-        check(&device, [6, 5, 4], &vec![[0.0; 3]; 100_000], tolerance);
+    for (device, tolerance) in devices().iter().flat_map(|device| [(device, 1e-3), (device, 1e-5)])
+    {
+        check(device, [4, 4, 1], &grid, tolerance);
+        check(device, [16, 12, 1], &[[3.3, -5.9, 0.0]], tolerance);
+        check(device, [8, 8, 1], &vec![[0.3, -1.7, 0.0]; 300_000], tolerance);
+        check(device, [6, 5, 4], &vec![[0.0; 3]; 100_000], tolerance);
     }
 }
 
 #[test]
 fn needs_no_optional_feature() {
-    let device =
-        Device::new(&DeviceOptions { validate: true, baseline: true, ..Default::default() })
-            .unwrap();
-    for size in [[50, 37, 1], [15, 20, 9]] {
-        check(&device, size, &scattered(&mut StdRng::seed_from_u64(5), size, 3000), 1e-4);
+    for kernel_shapes in [KernelShapes::Cpu, KernelShapes::Gpu].map(Some) {
+        let options =
+            DeviceOptions { validate: true, baseline: true, kernel_shapes, ..Default::default() };
+        let device = Device::new(&options).unwrap();
+        for size in [[50, 37, 1], [15, 20, 9]] {
+            check(&device, size, &scattered(&mut StdRng::seed_from_u64(5), size, 3000), 1e-4);
+        }
     }
 }
 
 #[test]
 fn gives_the_same_bits_from_each_plan() {
-    let (device, random, size) = (device(), &mut StdRng::seed_from_u64(3), [24, 24, 24]);
-    // Crowded at the centre, so that bricks are split.
-    let trajectory: Vec<_> = scattered(random, size, 60_000)
-        .into_iter()
-        .map(|k| k.map(|k| (k / 13.0).powi(5) * 12.0))
-        .collect();
-    let samples = upload_complex(&device, &noise(random, trajectory.len()));
-    let [first, second] = [(); 2].map(|()| {
-        let image = device.buffer(size.iter().product()).unwrap();
-        plan(&device, size, &trajectory, 1e-3).adjoint(&samples, &image).unwrap();
-        device.download(&image.cast::<u32>()).unwrap()
-    });
-    assert!(first == second);
+    let (random, size) = (&mut StdRng::seed_from_u64(3), [24, 24, 24]);
+    let trajectory = crowded(random, size, 60_000);
+    for device in devices() {
+        let samples = upload_complex(&device, &noise(random, trajectory.len()));
+        let [first, second] = [(); 2].map(|()| {
+            let image = device.buffer(size.iter().product()).unwrap();
+            plan(&device, size, &trajectory, 1e-3).adjoint(&samples, &image).unwrap();
+            device.download(&image.cast::<u32>()).unwrap()
+        });
+        assert!(first == second);
+    }
 }
 
 #[test]
