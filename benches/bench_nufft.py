@@ -65,16 +65,20 @@ def _case(
 
 USUAL = _case("usual", (128, 128, 128), "radial", (16_384, 128))
 LARGE = _case("large", (256, 256, 256), "radial", (19_532, 256))
+#: The 3D cases that every device runs.
+VOLUMES = (
+    USUAL,
+    _case("untuned", (75, 101, 97), "random", (1000, 500)),
+    _case("untuned", (44, 160, 160), "stack-of-stars", (89, 320)),
+    LARGE,
+)
 
 
 def nufft(on_gpu: bool) -> Iterator[Case]:
     yield _case("small", (256, 256), "radial", (402, 512))
     yield _case("usual", (256, 256), "radial", (402, 512), coils=8)
-    yield USUAL
     yield _case("untuned", (193, 255), "spiral", (24, 4096), coils=3)
-    yield _case("untuned", (75, 101, 97), "random", (1000, 500))
-    yield _case("untuned", (44, 160, 160), "stack-of-stars", (89, 320))
-    yield LARGE
+    yield from VOLUMES
     if on_gpu:
         yield _case("large", (256, 256, 256), "spiral", (8, 2048), coils=8)
         yield _case("large", (512, 512, 512), "radial", (39_064, 512))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from bench_nufft import LARGE, USUAL
+from bench_nufft import LARGE, USUAL, VOLUMES
 from bench_reconstruction import LARGE_TV
 from bench_registration import DEFORMABLE_TARGET, RIGID_TARGET
 from bench_segmentation import FILL_TARGET, FLOOD_FILL, LEVEL_SET
@@ -30,16 +30,24 @@ class Target:
     find: Callable[[Table], Finding]
 
 
-def _against(job: str, name: str, who: str, least: float) -> Callable[[Table], Finding]:
+def _against(
+    job: str, name: str, who: str, least: float, planned: bool = False
+) -> Callable[[Table], Finding]:
+    """If `planned`, both times include the plan."""
+
     def find(table: Table) -> Finding:
         result = table.find(job, name)
         peer = result and result.row(who)
         ratio = result and peer and result.speedup(peer)
         if not (result and peer and ratio):
             return None
+        rows, both = (result.rows[0], peer), [peer.seconds / ratio, peer.seconds]
+        if planned:
+            both = [seconds + row.phases["plan"] for seconds, row in zip(both, rows, strict=True)]
+            ratio = both[1] / both[0]
         ours, theirs = (
             f"{duration(seconds)} ({accuracy(result.measure, row.accuracy)})"
-            for seconds, row in ((peer.seconds / ratio, result.rows[0]), (peer.seconds, peer))
+            for seconds, row in zip(both, rows, strict=True)
         )
         pace = "fast" if ratio >= 1 else "slow"
         return f"{times(ratio)} as {pace}: {ours} against {theirs}", ratio >= least
@@ -138,9 +146,11 @@ def _targets() -> Iterator[Target]:
     yield Target(subject, f"≥ 2x {FLOOD_FILL}", "GPU", _against(*case, FLOOD_FILL, 2))
     find = _within("level-set", FILL_TARGET, 0.15)
     yield Target("Level set, white matter", "≤ 150 ms", "GPU", find)
+    for volume in VOLUMES:
+        find = _against("nufft", volume.name, "ducc", 1 / 3, planned=True)
+        yield Target(f"NUFFT, {volume.name}", "within 3x of ducc, with the plans", "lavapipe", find)
     for name in USUAL.name, LARGE.name:
         subject, case = f"NUFFT, {name}", ("nufft", name)
-        yield Target(subject, "within 4x of ducc", "lavapipe", _against(*case, "ducc", 1 / 4))
         yield Target(subject, "≥ 2x cuFINUFFT", "GPU", _against(*case, "cuFINUFFT", 2))
     yield Target(subject, "≤ 3.2 ms", "GPU", _within(*case, 0.0032))
     for phase, most in ("plan", 0.01), ("forward", 0.0012), ("adjoint", 0.002):

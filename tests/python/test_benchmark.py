@@ -86,15 +86,17 @@ def invented(figures):
     result = copy.deepcopy(next(one for one in table.results if one.job == "nufft"))
     result.size, result.name, result.python_ratios = "usual", USUAL.name, [1.0, 1.04, 1.5]
     result.row(C).seconds, result.row(COMMAND).seconds = 1, 2
-    result.rows += [Row("ducc", "host", 0.2, 1e-4, 1, 0), Row("BART", "process", 1.6, 0.01, 1, 0)]
+    result.row(C).phases["plan"] = 0.5
+    ducc = Row("ducc", "host", 0.2, 1e-4, 1, 0, phases={"plan": 0.05})
+    result.rows += [ducc, Row("BART", "process", 1.6, 0.01, 1, 0)]
     table.put(result, is_sweep=False)
     return table
 
 
 def test_targets_are_judged_only_on_their_own_kind_of_device(invented):
     found = {tuple(line[:2]): line[2:] for line in targets.lines(invented, for_gpu=False)}
-    measured, met = found[f"NUFFT, {USUAL.name}", "within 4x of ducc"]
-    assert measured.startswith("5.0x as slow") and met == "no"
+    measured, met = found[f"NUFFT, {USUAL.name}", "within 3x of ducc, with the plans"]
+    assert measured.startswith("6.0x as slow") and met == "no"
     measured, met = found["Python's overhead over C, nufft", "≤ 5%"]
     assert measured.startswith("+4.0%") and met == "yes"
     assert {line[2] for line in targets.lines(invented, for_gpu=True)[1:]} == {"not measured"}
