@@ -49,9 +49,11 @@ void add_sample(uvec3 sorted, vec2 weighted[CHANNELS], float factor, ivec3 brick
         vec4 row_real = value.x * along_x, row_imaginary = value.y * along_x;
         UNROLLED(z, BRICK_DEPTH)
             UNROLLED(y, BRICK) {
-                float weight = along_y[y] * along_z[z];
-                real[c * BRICK_DEPTH + z][y] += weight * row_real;
-                imaginary[c * BRICK_DEPTH + z][y] += weight * row_imaginary;
+                // Lavapipe fuses a product and a sum only where it is asked to.
+                vec4 weight = vec4(along_y[y] * along_z[z]);
+                int layer = c * BRICK_DEPTH + z;
+                real[layer][y] = fma(weight, row_real, real[layer][y]);
+                imaginary[layer][y] = fma(weight, row_imaginary, imaginary[layer][y]);
             }
     }
 }
