@@ -3,7 +3,7 @@ const uint SEGMENT = 8, SEGMENTS = gl_WorkGroupSize.x / SEGMENT;
 
 shared uint scan_terms[gl_WorkGroupSize.x], segment_sums[SEGMENTS];
 
-// The sum of `term` over the invocations before this one. All of them must call it.
+// The sum of `term` over the invocations before this one. All of them must call it, once.
 uint sum_before(uint term) {
     uint lane = gl_LocalInvocationID.x, segment = lane / SEGMENT, sum = 0;
     scan_terms[lane] = term;

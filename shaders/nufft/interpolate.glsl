@@ -49,7 +49,9 @@ void interpolate(uint own, uint channel) {
             vec2 in_slice = vec2(0.0);
             UNROLLED(y, TAPS) {
                 vec2 in_row = vec2(0.0);
-                UNROLLED(x, TAPS) in_row = fma(vec2(along_x[x]), cell_at(first, ivec3(x, y, z), channel, c), in_row);
+                UNROLLED(x, TAPS)
+                    in_row =
+                        fma(vec2(along_x[x]), cell_at(first, ivec3(x, y, z), channel, c), in_row);
                 in_slice = fma(vec2(along_y[y]), in_row, in_slice);
             }
             sums[c] += DIMENSIONS == 3 ? along_z[0] * in_slice : in_slice;

@@ -62,7 +62,8 @@ void main() {
     UNROLLED(axis, 3)
         UNROLLED(i, AT_ONCE) {
             bool is_read = axis < DIMENSIONS || (!SORTED && components == 3);
-            points[i][axis] = is_read ? trajectory.at[indices[i] * components + component_of_axis[axis]] : 0.0;
+            points[i][axis] =
+                is_read ? trajectory.at[indices[i] * components + component_of_axis[axis]] : 0.0;
         }
 
     uint not_finite = count, out_of_band = count;
@@ -74,7 +75,8 @@ void main() {
             bool is_valid = SORTED || (is_number && abs(coordinate) <= limit[axis]);
             not_finite = min(not_finite, is_number ? count : indices[i]);
             out_of_band = min(out_of_band, is_valid || !is_number ? count : indices[i]);
-            if (axis < DIMENSIONS) position[axis] = position_along(axis, is_valid ? coordinate : 0.0);
+            if (axis < DIMENSIONS)
+                position[axis] = position_along(axis, is_valid ? coordinate : 0.0);
         }
         if (SORTED) xy.at[places[i]] = pair_of(position.xy);
         uint bin = flatten(ivec3(uvec3(first_cell(position)) / BIN), bins_of(grid_size));

@@ -30,7 +30,7 @@ ivec3 first_cell(uvec3 position) {
                 int power = TAPS - down;                                                           \
                 float coefficient = interpolator.coefficients[axis][tap][power];                   \
                 parts[power & 1] =                                                                 \
-                    down < 2 ? coefficient : fma(parts[power & 1], t * t, coefficient);             \
+                    down < 2 ? coefficient : fma(parts[power & 1], t * t, coefficient);            \
             }                                                                                      \
             float odd = 2 * tap + 1 == TAPS ? 0.0 : t * parts[1];                                  \
             weights[tap] = parts[0] + odd;                                                         \

@@ -33,7 +33,8 @@ uvec4 sorted_sample(uint i) {
 // A sample's weighted value for each channel from `channel` on.
 void read_values(uint index, uint channel, out vec2 weighted[CHANNELS]) {
     float weight = WEIGHTED ? sample_weights.at[index] : 1.0;
-    UNROLLED(c, CHANNELS) weighted[c] = weight * floats_of(values.at[(channel + c) * count + index]);
+    UNROLLED(c, CHANNELS)
+        weighted[c] = weight * floats_of(values.at[(channel + c) * count + index]);
 }
 
 // Where the sums of a part go. A slot is laid out like a grid of one brick.

@@ -18,6 +18,13 @@ ivec3 brick_in_group(int lane) {
 // The interpolator, out of the loop: lavapipe checks bounds at each load from the uniform block.
 Interpolator loaded;
 
+void load_interpolator() {
+    UNROLLED(axis, DIMENSIONS)
+        UNROLLED(tap, (TAPS + 1) / 2)
+            UNROLLED(power, TAPS + 1)
+                loaded.coefficients[axis][tap][power] = interpolator.coefficients[axis][tap][power];
+}
+
 // A sample's weights on a brick's four cells along one axis.
 vec4 brick_weights(int axis, uint position, int brick_start) {
     float weights[MOST_TAPS];
@@ -82,7 +89,8 @@ void add_runs(ivec3 brick, int first_run, uint part, uint parts, uint channel) {
         }
         UNROLLED(turn, AT_ONCE) read_values(sorted[turn].w, channel, weighted[turn]);
         UNROLLED(turn, AT_ONCE)
-            add_sample(sorted[turn].xyz, weighted[turn], float(next + turn * parts < total), BRICK * brick);
+            add_sample(sorted[turn].xyz, weighted[turn], float(next + turn * parts < total),
+                       BRICK * brick);
     }
 }
 
@@ -91,6 +99,7 @@ void main() {
     uint group = group_index() / channel_groups, lane = gl_LocalInvocationID.x;
     uint channel = (group_index() - group * channel_groups) * CHANNELS;
     uint number = group * gl_WorkGroupSize.x + lane;
+    // One dispatch makes the first part of every brick, and another the parts in slots.
     if (slot_count == 0) {
         ivec3 bricks = bricks_of(grid_size), groups = (bricks + GROUP_BRICKS - 1) / GROUP_BRICKS;
         ivec3 brick = unflatten(group, groups) * GROUP_BRICKS + brick_in_group(int(lane));
@@ -99,13 +108,10 @@ void main() {
     } else if (number >= slot_count) {
         return;
     }
-    UNROLLED(axis, DIMENSIONS)
-        UNROLLED(tap, (TAPS + 1) / 2)
-            UNROLLED(power, TAPS + 1)
-                loaded.coefficients[axis][tap][power] = interpolator.coefficients[axis][tap][power];
     Part part;
     find_part(number, slot_count, slot_owners, parts_of_brick, grid_size, part);
 
+    load_interpolator();
     UNROLLED(layer, LAYERS)
         UNROLLED(y, BRICK) real[layer][y] = imaginary[layer][y] = vec4(0.0);
 

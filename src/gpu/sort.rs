@@ -10,9 +10,10 @@ const DIGIT_BITS: u32 = 7;
 const DIGIT_BITS_ON_CPU: u32 = 10;
 /// The pairs that a GPU's workgroup sorts in shared memory.
 const RUN: u32 = 1024;
-/// A CPU's run has this many pairs for each counter, so that the counters cost little. It is odd, to
-/// keep the runs out of one another's sets in the cache.
-const PAIRS_PER_COUNTER: u32 = 9;
+/// A CPU's run has this many pairs for each counter, so that the counters cost little, and one cache
+/// line more, which keeps neighbouring runs in different sets of the cache.
+const PAIRS_PER_COUNTER: u32 = 8;
+const PAIRS_IN_LINE: u32 = 8;
 
 /// A key and a value.
 pub(crate) type Pair = [u32; 2];
@@ -26,7 +27,7 @@ impl Stream {
         let key_bits = key_end.next_power_of_two().ilog2().max(1);
         let passes = key_bits.div_ceil(if on_cpu { DIGIT_BITS_ON_CPU } else { DIGIT_BITS });
         let bits = key_bits.div_ceil(passes);
-        let run_length = if on_cpu { (PAIRS_PER_COUNTER << bits) + 24 } else { RUN };
+        let run_length = if on_cpu { (PAIRS_PER_COUNTER << bits) + PAIRS_IN_LINE } else { RUN };
         let runs = count.div_ceil(run_length);
         let table = self.device.buffer::<u32>((runs << bits) as usize)?;
         for shift in (0..key_bits).step_by(bits as usize) {
