@@ -37,9 +37,9 @@ void read_values(uint index, uint channel, out vec2 weighted[CHANNELS]) {
         weighted[c] = weight * floats_of(values.at[(channel + c) * count + index]);
 }
 
-// Where the sums of a part go. A slot is laid out like a grid of one brick.
+// Where the sums of a part go: a first part's in the grids, and a later one's in the slots. A slot
+// is laid out like a grid of one brick.
 struct Target {
-    Pairs cells;
     uint first;
     uint row;
     uint layer;
@@ -48,12 +48,13 @@ struct Target {
 Target target_of(Part part, uint slot, uint channel) {
     if (part.index > 0) {
         uint first = (slot * channel_groups * CHANNELS + channel) * BRICK_CELLS;
-        return Target(slots, first, BRICK, BRICK * BRICK);
+        return Target(first, BRICK, BRICK * BRICK);
     }
     ivec3 corner = BRICK * part.brick + ivec3(0, 0, channel * grid_size.z);
-    return Target(grids, flatten(corner, grid_size), grid_size.x, grid_size.x * grid_size.y);
+    return Target(flatten(corner, grid_size), grid_size.x, grid_size.x * grid_size.y);
 }
 
-void store_sum(Target target, int x, int y, int layer, vec2 sum) {
-    target.cells.at[target.first + layer * target.layer + y * target.row + x] = to_pair(sum);
+// The caller names the array, as SwiftShader crashes on a choice between pointers.
+void store_sum(Pairs cells, Target target, int x, int y, int layer, vec2 sum) {
+    cells.at[target.first + layer * target.layer + y * target.row + x] = to_pair(sum);
 }

@@ -99,7 +99,8 @@ void main() {
     uint group = group_index() / channel_groups, lane = gl_LocalInvocationID.x;
     uint channel = (group_index() - group * channel_groups) * CHANNELS;
     uint number = group * gl_WorkGroupSize.x + lane;
-    // One dispatch makes the first part of every brick, and another the parts in slots.
+    // One dispatch makes the first part of every brick, and another the later parts, for which
+    // `grids` points at the slots.
     if (slot_count == 0) {
         ivec3 bricks = bricks_of(grid_size), groups = (bricks + GROUP_BRICKS - 1) / GROUP_BRICKS;
         ivec3 brick = unflatten(group, groups) * GROUP_BRICKS + brick_in_group(int(lane));
@@ -122,5 +123,6 @@ void main() {
     UNROLLED(layer, LAYERS)
         UNROLLED(y, BRICK)
             UNROLLED(x, BRICK)
-                store_sum(target, x, y, layer, vec2(real[layer][y][x], imaginary[layer][y][x]));
+                store_sum(grids, target, x, y, layer,
+                          vec2(real[layer][y][x], imaginary[layer][y][x]));
 }

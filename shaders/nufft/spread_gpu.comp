@@ -129,7 +129,11 @@ void main() {
     Target target = target_of(part, number, channel);
     ivec3 room = grid_size - BRICK * part.brick;
     if (column.x >= room.x || column.y >= room.y) return;
-    UNROLLED(layer, LAYERS)
-        if (layer % BRICK_DEPTH < room.z)
-            store_sum(target, column.x, column.y, layer, totals[layer]);
+    UNROLLED(layer, LAYERS) {
+        if (part.index > 0) {
+            store_sum(slots, target, column.x, column.y, layer, totals[layer]);
+        } else if (layer % BRICK_DEPTH < room.z) {
+            store_sum(grids, target, column.x, column.y, layer, totals[layer]);
+        }
+    }
 }

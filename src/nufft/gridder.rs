@@ -126,7 +126,7 @@ impl Gridder {
         let channel_groups = from.channels / shared;
         let Crowding { bricks: crowded_count, slots } = bricks.crowding;
         macro_rules! kernel {
-            ($Shape:ident, $slot_count:expr) => {
+            ($Shape:ident, $target:expr, $slot_count:expr) => {
                 &$Shape {
                     dimensions: shape.dimensions(),
                     taps: shape.taps,
@@ -140,7 +140,7 @@ impl Gridder {
                     slot_owners: bricks.slot_owners.ptr(),
                     values: from.values,
                     sample_weights: from.weights.map_or(Ptr::UNUSED, Buffer::ptr),
-                    grids: workspace.grids.ptr(),
+                    grids: $target.ptr(),
                     slots: workspace.slots.ptr(),
                     grid_size: signed(shape.grid),
                     slot_count: $slot_count,
@@ -156,12 +156,15 @@ impl Gridder {
             let groups: u32 = (0..3)
                 .map(|axis| shape.grid[axis].div_ceil(bricks.side * in_group[axis]))
                 .product();
-            stream.groups(groups * channel_groups, kernel!(SpreadCpu, 0))?;
+            stream.groups(groups * channel_groups, kernel!(SpreadCpu, workspace.grids, 0))?;
             self.count_traffic(stream, from);
             let groups = slots.div_ceil(stream.device.group_size::<SpreadCpu>()[0]);
-            stream.groups(groups * channel_groups, kernel!(SpreadCpu, slots))?;
+            stream.groups(groups * channel_groups, kernel!(SpreadCpu, workspace.slots, slots))?;
         } else {
-            stream.groups(bricks.parts(shape) * channel_groups, kernel!(SpreadGpu, slots))?;
+            stream.groups(
+                bricks.parts(shape) * channel_groups,
+                kernel!(SpreadGpu, workspace.grids, slots),
+            )?;
             self.count_traffic(stream, from);
         }
         let kernel = Merge {
