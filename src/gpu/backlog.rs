@@ -132,7 +132,7 @@ impl Backlog {
         for ((index, parts), seconds) in batch.pieces.into_iter().zip(seconds) {
             let (is_skipped, command) = (self.is_skipped(index), &self.commands[index]);
             if !is_skipped {
-                shared.pace.learn(command, parts.len(), seconds);
+                shared.pace.learn(command, parts.clone(), seconds);
             }
             shared.profile.add(command, parts.start == 0 && !is_skipped, seconds);
         }

@@ -56,9 +56,7 @@ impl DriverAllocator {
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         });
-        let tell = |error: &_| log::debug!("no {size} bytes of memory type {memory_type}: {error}");
-        let allocation = allocation.inspect_err(tell).ok()?;
-        let memory = DriverMemory { allocation, source: self.clone() };
+        let memory = DriverMemory { allocation: allocation.ok()?, source: self.clone() };
         // Lavapipe 26.2 passes a failed mmap off as memory, at the address −1.
         memory.start().is_none_or(|start| start.cast::<u32>().is_aligned()).then_some(memory)
     }

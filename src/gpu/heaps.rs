@@ -60,7 +60,8 @@ impl Heaps {
     pub fn allocate(&self, request: Request, allowed: u32) -> Result<Placement> {
         let adapter = &self.core.adapter;
         let types = ranked(&adapter.memory, allowed, request.purpose, adapter.shares_memory);
-        let pools = &mut self.pools.lock().all;
+        let mut guard = self.pools.lock();
+        let pools = &mut guard.all;
         let find = |pools: &mut [Pool<_>], is_last_resort| {
             types.iter().find_map(|&(memory_type, heap)| {
                 let make = |size| self.driver.allocate(memory_type, size);
@@ -72,6 +73,8 @@ impl Heaps {
             pools.iter_mut().for_each(Pool::release);
             find(pools, true)
         });
+        // A log callback in Python may collect garbage, and so free a buffer.
+        drop(guard);
         let (name, size) = (&adapter.info.name, request.size);
         let is_second_best = placement.as_ref().is_some_and(|(heap, _)| *heap != types[0].1);
         if is_second_best && request.purpose == Purpose::Buffers {

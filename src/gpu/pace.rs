@@ -23,9 +23,22 @@ const MOST_COSTS: usize = 4096;
 /// A command's name, pipeline and size.
 type Key = (&'static str, vk::Pipeline, u64);
 
+/// The seconds of a whole command, at the pace of the parts that ran last, and of its first parts.
+#[derive(Clone, Copy)]
+struct Cost {
+    latest: f64,
+    opening: f64,
+}
+
+impl Cost {
+    /// A kernel may end in workgroups with nothing to do, which say nothing of its next beginning.
+    fn after(self, done: u32) -> f64 {
+        if done == 0 { self.latest.max(self.opening) } else { self.latest }
+    }
+}
+
 pub(super) struct Pace {
-    /// Of a whole command.
-    seconds: Mutex<HashMap<Key, f64>>,
+    seconds: Mutex<HashMap<Key, Cost>>,
     /// A command of at least this size could fill a submission.
     large: u64,
 }
@@ -56,7 +69,7 @@ impl Pace {
         let (known, mut batch, mut spent) = (self.seconds.lock(), Batch::default(), 0.0);
         for (index, command) in commands.iter().enumerate().skip(first) {
             let parts = command.parts();
-            let cost = key(command).map_or(Some(0.0), |key| known.get(&key).copied());
+            let cost = key(command).map_or(Some(0.0), |key| Some(known.get(&key)?.after(done)));
             let each = cost.unwrap_or(0.0) / f64::from(parts);
             let fitting = match cost {
                 None if command.size() >= Some(self.large) => parts / PROBED_SHARE,
@@ -83,7 +96,7 @@ impl Pace {
     /// How long some commands will take, which is for ever if one has not been timed.
     pub fn forecast(&self, commands: &[Command]) -> f64 {
         let known = self.seconds.lock();
-        let cost = |key| known.get(&key).copied().unwrap_or(f64::INFINITY);
+        let cost = |key| known.get(&key).map_or(f64::INFINITY, |cost| cost.after(0));
         commands.iter().filter_map(key).map(cost).sum()
     }
 
@@ -98,17 +111,21 @@ impl Pace {
     }
 
     /// Hears that some parts of a command took this long.
-    pub fn learn(&self, command: &Command, parts: usize, seconds: f64) {
+    pub fn learn(&self, command: &Command, parts: Range<u32>, seconds: f64) {
         let Some(key) = key(command) else { return };
         let mut known = self.seconds.lock();
         if known.len() >= MOST_COSTS {
             known.clear();
         }
-        let share = parts as f64 / f64::from(command.parts());
+        let share = parts.len() as f64 / f64::from(command.parts());
         let whole = seconds / share;
         // A light stretch of a kernel says little about the next one, so a cost falls by steps.
         let kept = (1.0 - share) / 2.0;
-        known.entry(key).and_modify(|cost| *cost = whole.max(kept * *cost)).or_insert(whole);
+        let cost = known.entry(key).or_insert(Cost { latest: whole, opening: whole });
+        cost.latest = whole.max(kept * cost.latest);
+        if parts.start == 0 {
+            cost.opening = whole;
+        }
     }
 }
 
@@ -137,16 +154,24 @@ mod tests {
     fn probes_a_large_command_and_then_cuts_it_to_fit() {
         let (pace, commands) = (Pace::new(DeviceKind::Software), [fill("a", 64), fill("b", 1)]);
         assert_eq!(pace.plan(&commands, 0, 0).pieces, [(0, 0..4)]);
-        pace.learn(&commands[0], 4, 4.0 * SUBMISSION_SECONDS / 10.5);
-        pace.learn(&commands[1], 1, 0.1 * SUBMISSION_SECONDS);
+        pace.learn(&commands[0], 0..4, 4.0 * SUBMISSION_SECONDS / 10.5);
+        pace.learn(&commands[1], 0..1, 0.1 * SUBMISSION_SECONDS);
         assert_eq!(pace.plan(&commands, 0, 4).pieces, [(0, 4..14)]);
         assert_eq!(pace.plan(&commands, 0, 60).pieces, [(0, 60..64), (1, 0..1)]);
     }
 
     #[test]
+    fn cuts_a_command_again_after_its_idle_end() {
+        let (pace, commands) = (Pace::new(DeviceKind::Software), [fill("a", 64)]);
+        pace.learn(&commands[0], 0..4, 4.0 * SUBMISSION_SECONDS / 10.5);
+        pace.learn(&commands[0], 4..64, 0.01 * SUBMISSION_SECONDS);
+        assert_eq!(pace.plan(&commands, 0, 0).pieces, [(0, 0..10)]);
+    }
+
+    #[test]
     fn probes_again_once_a_quick_command_has_been_slow() {
         let (pace, commands) = (Pace::new(DeviceKind::Software), [fill("a", 64)]);
-        pace.learn(&commands[0], 64, WORTH_TIMING / 2.0);
+        pace.learn(&commands[0], 0..64, WORTH_TIMING / 2.0);
         pace.doubt(commands.iter(), WORTH_TIMING);
         assert!(!pace.plan(&commands, 0, 0).needs_timing);
         pace.doubt(commands.iter(), 2.0 * SUBMISSION_SECONDS);
@@ -156,7 +181,7 @@ mod tests {
     #[test]
     fn ends_a_submission_before_the_command_that_would_overfill_it() {
         let (pace, commands) = (Pace::new(DeviceKind::Software), [0; 5].map(|_| fill("a", 8)));
-        pace.learn(&commands[0], 8, 0.3 * SUBMISSION_SECONDS);
+        pace.learn(&commands[0], 0..8, 0.3 * SUBMISSION_SECONDS);
         assert_eq!(pace.plan(&commands, 0, 0).pieces, [(0, 0..8), (1, 0..8), (2, 0..8)]);
     }
 }
