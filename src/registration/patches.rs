@@ -10,7 +10,9 @@ use crate::Result;
 use crate::gpu::{Buffer, Ptr, Stream};
 use crate::image::{Field, Geometry, Image, Transform};
 use crate::shaders::PatchShape;
-use crate::shaders::registration::{ChoosePatches, Histogram, Information, SumPatches, SumPoints};
+use crate::shaders::registration::{
+    ChoosePatches, Histogram, Information, SumPatchesCpu, SumPatchesGpu,
+};
 
 /// See `patches.glsl` and `bins.glsl`.
 const POINTS: u32 = 16;
@@ -24,7 +26,7 @@ const MOST_TRIES: f64 = 4096.0;
 /// Patches come from the moving image if it has less than this share of the fixed one's volume, as
 /// most of the fixed image's would then miss it.
 const SMALLER_MOVING: f64 = 0.5;
-/// The patches for each workgroup on a GPU; see `sum_points.comp`.
+/// The patches for each workgroup on a GPU; see `sum_patches_gpu.comp`.
 const PATCHES_IN_GROUP: u32 = 32;
 /// A CPU's workgroups each end in a long sum, so they have more patches, and there are few.
 const PATCHES_IN_GROUP_ON_CPU: u32 = 128;
@@ -148,9 +150,9 @@ impl Patches {
         self.update_table(stream, candidates)?;
         let (metric, groups) = (self.metric as u32, [self.groups(), count, 1]);
         if stream.device.has_cpu_shapes() {
-            stream.grid(groups, &compare!(SumPatches { metric }, self, candidates, partials))
+            stream.grid(groups, &compare!(SumPatchesCpu { metric }, self, candidates, partials))
         } else {
-            stream.grid(groups, &compare!(SumPoints { metric }, self, candidates, partials))
+            stream.grid(groups, &compare!(SumPatchesGpu { metric }, self, candidates, partials))
         }
     }
 

@@ -9,7 +9,7 @@ use super::speed;
 use crate::Result;
 use crate::gpu::{Device, Stream};
 use crate::shaders::Lattice;
-use crate::shaders::segmentation::{FillBricks, FillRows, Speed};
+use crate::shaders::segmentation::{FillCpu, FillGpu, Speed};
 
 /// A brick wakes at most itself and those at its faces.
 const MOST_WOKEN: u32 = 7;
@@ -67,9 +67,9 @@ pub(super) fn record(
             };
         }
         if stream.device.has_cpu_shapes() {
-            batch.run(stream, front.over_step(), groups, &fill!(FillBricks))?;
+            batch.run(stream, front.over_step(), groups, &fill!(FillCpu))?;
         } else {
-            batch.run(stream, front.over_step(), groups, &fill!(FillRows))?;
+            batch.run(stream, front.over_step(), groups, &fill!(FillGpu))?;
         }
         speeds_for(stream, batch, front, speeds, 1 - parity, active)?;
     }

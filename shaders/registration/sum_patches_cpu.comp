@@ -1,6 +1,6 @@
 // Sums the metric over the patches, with its derivatives, in the shape for a CPU. An invocation
 // owns several patches, and a workgroup one partial result of one candidate.
-#include "registration/patch_terms.glsl"
+#include "registration/sum_patches.glsl"
 layout(local_size_x = 32) in;
 
 shared float exchange[PATCH_SUMS][gl_WorkGroupSize.x + 1];

@@ -1,7 +1,7 @@
 // Sums the metric over the patches, with its derivatives, in the shape for a GPU. A workgroup owns
 // PATCHES patches of one candidate. An invocation first owns a few of their points, then a patch,
 // and then a sum.
-#include "registration/patch_terms.glsl"
+#include "registration/sum_patches.glsl"
 layout(local_size_x = 128) in;
 
 const uint PATCHES = 32;
