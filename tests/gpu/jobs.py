@@ -69,10 +69,10 @@ def transforms(device: voxkiln.Device, dry_run: DryRun) -> None:
     for field in None, (grid, np.zeros((*VOLUME, 3))):
         transform = voxkiln.Transform(np.eye(4), field, device=device)
         transform.inverse(grid)
+        transform.jacobian(grid)
+        transform(np.zeros(3))
         with dry_run():
-            transform(np.zeros(3))
             transform.field()
-            transform.jacobian(grid)
             for dtype in VOXEL_TYPES:
                 for interpolation in "linear", "nearest", "cubic", "label":
                     transform.resample(np.zeros(VOLUME, dtype), grid, interpolation)

@@ -9,7 +9,7 @@ from toolchain import ROOT, ToolError
 
 @dataclass(frozen=True, order=True)
 class Module:
-    #: As in "nufft/fft". A kernel may have a second module, for devices with 64-bit integers.
+    #: As in "nufft/merge". A kernel may have a second module, for devices with 64-bit integers.
     kernel: str
     path: Path
 
