@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// See `samples.glsl`.
 const FRACTION_BITS: i32 = 19;
-/// Samples that an invocation of `locate.comp` reads at once.
+/// Samples that an invocation of `locate.comp` reads at once, when they come from all over.
 const AT_ONCE: u32 = 4;
 /// The most samples in a trajectory.
 const MAX_SAMPLES: usize = 1 << 27;
@@ -120,12 +120,13 @@ impl Sorted {
         });
         let last = convention.components - 1;
         let locate = |stream: &mut Stream, sorted, [z_index, xy]: &[Buffer<[u32; 2]>; 2]| {
+            let at_once = if sorted { AT_ONCE } else { 1 };
             let kernel = Locate {
                 dimensions: shape.dimensions(),
                 taps: shape.taps,
                 bin: shape.bin(),
                 sorted,
-                at_once: AT_ONCE,
+                at_once,
                 trajectory: trajectory.ptr(),
                 xy: xy.ptr(),
                 z_index: z_index.ptr(),
@@ -139,7 +140,7 @@ impl Sorted {
                 to_integer: to_integer.map(|scale| scale as f32),
                 factor,
             };
-            stream.groups(count.div_ceil(AT_ONCE * device.group_size::<Locate>()[0]), &kernel)
+            stream.groups(count.div_ceil(at_once * device.group_size::<Locate>()[0]), &kernel)
         };
 
         // The sort works in the two arrays that then hold the samples, so it needs no more memory.
