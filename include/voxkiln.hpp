@@ -295,6 +295,7 @@ public:
     voxkiln_device_info info() const {
         return detail::get_sized<voxkiln_device_info>(voxkiln_device_get_info, get());
     }
+    void release_memory() const { voxkiln::check(voxkiln_device_release_memory(get())); }
     // Runs each job on a case whose answer is known, and throws unless all are right. `each` hears
     // of a job as it ends, and may throw.
     void check(const std::function<void(const voxkiln_check_result &)> &each = {}) const {
