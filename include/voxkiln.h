@@ -91,8 +91,8 @@ typedef struct voxkiln_device_info {
   voxkiln_device_kind kind;
 } voxkiln_device_info;
 
-// How kernels share out their work. Either shape runs on any device, and results differ only by
-// rounding. A fill ends with the same mask, after another number of steps.
+// How kernels share out their work. Results differ only by rounding, and a fill
+// ends with the same mask, after another number of steps.
 typedef int64_t voxkiln_kernel_shapes;
 
 // How to make a device.
@@ -372,7 +372,8 @@ typedef struct voxkiln_residual {
 // Many small invocations. This is the default on every device but lavapipe.
 #define VOXKILN_KERNEL_SHAPES_GPU 1
 
-// Few large invocations, for lavapipe.
+// Few large invocations, for lavapipe alone. A GPU runs them slowly, and SwiftShader may never
+// finish compiling them.
 #define VOXKILN_KERNEL_SHAPES_CPU 2
 
 // `uint8_t`.

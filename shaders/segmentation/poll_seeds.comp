@@ -1,5 +1,5 @@
-// Picks voxels in and around the seeds, for a window to be estimated from. Each falls in a slot by
-// its hash, and the least scrambled index wins, so the order cannot matter. The second pass
+// Picks finite voxels in and around the seeds, for a window to be estimated from. Each falls in a
+// slot by its hash, and the least scrambled index wins, so the order cannot matter. The second pass
 // replaces the indices with intensities. An invocation owns one row of a brick, or one slot.
 #include "common/random.glsl"
 #include "segmentation/overlay.glsl"
@@ -31,8 +31,9 @@ void main() {
     }
     SeedBox seed = seeds.at[gl_WorkGroupID.y];
     uvec2 own = brick_and_row(lattice, seed_item());
-    uint start = uint(random3(flatten(seed.centre, lattice.size)).x * float(stride));
-    uint brick = own.x * stride + start;
+    // A fixed choice in each stride would fall on the same few planes of the box.
+    float draw = random3(own.x + flatten(seed.centre, lattice.size)).x;
+    uint brick = own.x * stride + uint(draw * float(stride));
     if (brick >= seed.brick_count) return;
     ivec3 first = brick_in_box(seed, brick) + row_offset(own.y);
     [[dont_unroll]] for (int x = 0; x < BRICK; ++x) {
@@ -43,6 +44,7 @@ void main() {
         uint flat_index = flatten(index, lattice.image_size), scrambled = flat_index * SCRAMBLE;
         uint slot = uint(random3(flat_index).x * float(slot_count));
         // Most lose, and need no atomic to learn it.
-        if (scrambled < slots.at[slot]) atomicMin(slots.at[slot], scrambled);
+        if (scrambled < slots.at[slot] && is_finite(voxel(image, voxel_type, int(flat_index))))
+            atomicMin(slots.at[slot], scrambled);
     }
 }

@@ -153,7 +153,7 @@ void claim_bricks() {
     if (list < 0) {
         seed = seeds.at[gl_WorkGroupID.y];
         first = seed_group() * LIST_GROUP_SIZE;
-        count = seed.kind == CLICK ? seed.brick_count : 0;
+        count = seed.brick_count;
     } else {
         first = group_index() * LIST_GROUP_SIZE;
         count = state.it.lists[list].count;

@@ -55,14 +55,15 @@ impl From<&DeviceInfo> for voxkiln_device_info {
     }
 }
 
-/// How kernels share out their work. Either shape runs on any device, and results differ only by
-/// rounding. A fill ends with the same mask, after another number of steps.
+/// How kernels share out their work. Results differ only by rounding, and a fill
+/// ends with the same mask, after another number of steps.
 pub type voxkiln_kernel_shapes = i64;
 /// Those that the variable `VOXKILN_KERNEL_SHAPES` names (`gpu` or `cpu`), or else the quicker.
 pub const VOXKILN_KERNEL_SHAPES_DEFAULT: voxkiln_kernel_shapes = 0;
 /// Many small invocations. This is the default on every device but lavapipe.
 pub const VOXKILN_KERNEL_SHAPES_GPU: voxkiln_kernel_shapes = 1;
-/// Few large invocations, for lavapipe.
+/// Few large invocations, for lavapipe alone. A GPU runs them slowly, and SwiftShader may never
+/// finish compiling them.
 pub const VOXKILN_KERNEL_SHAPES_CPU: voxkiln_kernel_shapes = 2;
 
 /// How to make a device.

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 const LINUX_LOADER: &str = "libvulkan.so.1";
 const MACOS_LOADER: &str = "libvulkan.1.dylib";
+/// An application may bundle the loader under this name alone.
+const MACOS_UNVERSIONED_LOADER: &str = "libvulkan.dylib";
 /// It has a loader's entry point, and so works without one.
 const MOLTENVK: &str = "libMoltenVK.dylib";
 /// Homebrew's on Apple silicon; Homebrew's on Intel, and the Vulkan SDK's installer's. macOS does
@@ -44,7 +46,8 @@ impl Platform {
                     let first = [sdk.map(|sdk| sdk.join("lib").join(name)), Some(name.into())];
                     first.into_iter().chain(MACOS_FOLDERS.map(|it| Some(Path::new(it).join(name))))
                 });
-                packaged.into_iter().chain(installed).collect()
+                let bundled = Some(MACOS_UNVERSIONED_LOADER.into());
+                packaged.into_iter().chain([bundled]).chain(installed).collect()
             }
         };
         places.into_iter().flatten().collect()
@@ -111,6 +114,7 @@ mod tests {
         let expected = [
             "/package/libvulkan.1.dylib",
             "/package/libMoltenVK.dylib",
+            "libvulkan.dylib",
             "/sdk/lib/libvulkan.1.dylib",
             "libvulkan.1.dylib",
             "/opt/homebrew/lib/libvulkan.1.dylib",

@@ -109,7 +109,7 @@ impl Segmentation {
             Method::Fill => fill::costs(image.device(), &lattice, taps),
             Method::LevelSet => level_set::costs(taps),
         };
-        let speeds = controls.kernel(&image, request, &front, &seeds, &costs);
+        let speeds = controls.kernel(&image, request, &front, &costs);
         seeds.plant(stream, &image, request, &front, &speeds)?;
         let planted = seeds.bricks(&front);
         let batch = Batch::after_planting(image.device(), &costs, planted);
@@ -239,7 +239,7 @@ impl Job for Segmentation {
         let (front, run) = self.front.as_ref().zip(self.run.as_mut()).expect("it is not finished");
         let Run { request, controls, seeds, survived, costs, .. } = run;
         if front.seen.finished == 0 {
-            let speeds = controls.kernel(&self.image, request, front, seeds, costs);
+            let speeds = controls.kernel(&self.image, request, front, costs);
             let batch = costs.resume(stream, front, steps)?;
             match request.method {
                 Method::Fill => fill::record(stream, &batch, front, &speeds)?,
@@ -261,8 +261,7 @@ impl Job for Segmentation {
         let count = |step| recent[step as usize % recent.len()];
         run.history.extend(taken.clone().map(count));
         if front.seen.finished != 0 {
-            let spheres = 0..run.request.seeds.len() as u32;
-            let failed = spheres.filter(|&seed| survived[seed as usize] == 0).collect();
+            let failed = run.seeds.failed(&survived);
             let is_doubtful = run.failed_seeds.insert(failed).len() == run.request.seeds.len();
             if is_doubtful && results::tally(stream, front, Bounds::touched(front), None)?.0 == 0 {
                 return Err(self.run.take().expect("it was just used").nothing_grew());

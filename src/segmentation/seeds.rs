@@ -20,7 +20,7 @@ const MASK: u32 = 2;
 const MAX_RADIUS: f64 = 256.0;
 /// The most voxels that are polled.
 pub(super) const POLLED: u32 = 2048;
-/// They come from about this many of the spheres' bricks at most, which hold a thousand times more.
+/// They come from about this many of the clicks' bricks at most, which hold a thousand times more.
 const POLLED_BRICKS: u64 = 1 << 15;
 /// The most seeds that go to the device among the commands, with no transfer of their own.
 const INLINE_SEEDS: usize = 1024;
@@ -28,17 +28,19 @@ const INLINE_SEEDS: usize = 1024;
 // Many seeds, or a mask, take more than one submission.
 const _: () = assert!(Plant::DIVISIBLE && PollSeeds::DIVISIBLE && CheckSeeds::DIVISIBLE);
 
-/// The seeds on the device. The mask, if there is one, comes last.
+/// The seeds on the device, in the order of their kinds and sizes.
 pub(super) struct Seeds {
     pub boxes: Buffer<SeedBox>,
-    spheres: Span,
-    mask: Span,
+    /// Each one's place in the request, where the mask follows the last seed.
+    numbers: Vec<u32>,
+    spans: Vec<Span>,
     rows_in_brick: u32,
 }
 
-/// Some of the seeds, for one dispatch.
+/// Seeds of one kind and of like size, as a dispatch gives each the workgroups of the largest.
 #[derive(Clone, Copy)]
 struct Span {
+    kind: u32,
     first: usize,
     count: u32,
     /// In the largest box, and in all.
@@ -47,11 +49,25 @@ struct Span {
 }
 
 impl Span {
-    fn new(boxes: &[SeedBox], first: usize) -> Self {
-        let counts = boxes.iter().map(|seed| seed.brick_count);
-        let (most_bricks, bricks) =
-            (counts.clone().max().unwrap_or(0), counts.map(u64::from).sum());
-        Self { first, count: boxes.len() as u32, most_bricks, bricks }
+    /// Sorts the boxes into spans, and returns where each box came from.
+    fn sort(boxes: &mut Vec<SeedBox>) -> (Vec<Self>, Vec<u32>) {
+        let class = |seed: &SeedBox| (seed.kind, seed.brick_count.ilog2());
+        let mut numbers: Vec<_> = (0..boxes.len() as u32).collect();
+        numbers.sort_by_key(|&number| class(&boxes[number as usize]));
+        *boxes = numbers.iter().map(|&number| boxes[number as usize]).collect();
+        let mut end = 0;
+        let spans = boxes.chunk_by(|a, b| class(a) == class(b)).map(|alike| {
+            let (first, counts) = (end, alike.iter().map(|seed| seed.brick_count));
+            end += alike.len();
+            Self {
+                kind: alike[0].kind,
+                first,
+                count: alike.len() as u32,
+                most_bricks: counts.clone().max().expect("a chunk is not empty"),
+                bricks: counts.map(u64::from).sum(),
+            }
+        });
+        (spans.collect(), numbers)
     }
 
     /// The workgroups for this many items of each seed; see `seeds.glsl`.
@@ -91,21 +107,26 @@ impl Seeds {
         };
         let mask =
             request.seed_mask.as_ref().map(|_| Ok(seed_box(lattice, [0; 3], f32::MAX, MASK)));
-        let boxes =
+        let mut boxes =
             request.seeds.iter().enumerate().map(sphere).chain(mask).collect::<Result<Vec<_>>>()?;
-        let (spheres, mask) = boxes.split_at(request.seeds.len());
+        let (spans, numbers) = Span::sort(&mut boxes);
         let is_inline = boxes.len() <= INLINE_SEEDS;
         Ok(Self {
             boxes: if is_inline { stream.constant(&boxes) } else { image.device().upload(&boxes) }?,
-            spheres: Span::new(spheres, 0),
-            mask: Span::new(mask, spheres.len()),
+            numbers,
+            spans,
             rows_in_brick: BRICK * lattice.brick_depth as u32,
         })
     }
 
     /// The most bricks that they can be planted in.
     pub fn bricks(&self, front: &Front) -> u32 {
-        (self.spheres.bricks + self.mask.bricks).min(front.touched.len() as u64) as u32
+        let all: u64 = self.spans.iter().map(|span| span.bricks).sum();
+        all.min(front.touched.len() as u64) as u32
+    }
+
+    fn spans_of(&self, kinds: &[u32]) -> impl Iterator<Item = Span> {
+        self.spans.iter().copied().filter(|span| kinds.contains(&span.kind))
     }
 
     /// The workgroups for an invocation to each row of one in `stride` bricks.
@@ -142,8 +163,11 @@ impl Seeds {
             fences,
             mask_overlay,
         };
-        stream.grid(self.spheres.groups(self.spheres.most_bricks), speeds)?;
-        [self.spheres, self.mask].into_iter().try_for_each(|span| {
+        for span in self.spans_of(&[CLICK]) {
+            let seeds = self.boxes.at(span.first);
+            stream.grid(span.groups(span.most_bricks), &Speed { seeds, ..*speeds })?;
+        }
+        self.spans.iter().try_for_each(|&span| {
             stream.grid(self.over_rows(span, 1), &kernel(self.boxes.at(span.first)))
         })
     }
@@ -171,9 +195,11 @@ impl Seeds {
             reads: 0,
             stride: 1,
         };
-        // A mask may be sparse, so all of it is looked at.
-        let thinned = self.spheres.bricks.div_ceil(POLLED_BRICKS).max(1) as u32;
-        for (span, stride) in [(self.spheres, thinned), (self.mask, 1)] {
+        // Only clicks are thinned out. A mask or a sphere may hold few finite voxels.
+        let around_clicks: u64 = self.spans_of(&[CLICK]).map(|span| span.bricks).sum();
+        for &span in &self.spans {
+            let stride =
+                if span.kind == CLICK { around_clicks.div_ceil(POLLED_BRICKS) as u32 } else { 1 };
             let seeds = self.boxes.at(span.first);
             stream.grid(self.over_rows(span, stride), &PollSeeds { seeds, stride, ..kernel })?;
         }
@@ -182,15 +208,28 @@ impl Seeds {
 
     /// If the front has finished, sets a flag in `survived` for each sphere with anything inside.
     pub fn check(&self, stream: &mut Stream, front: &Front, survived: &Buffer<u32>) -> Result<()> {
-        let kernel = CheckSeeds {
+        let kernel = |first| CheckSeeds {
             level_set: front.is_level_set(),
-            seeds: self.boxes.ptr(),
+            seeds: self.boxes.at(first),
             field: front.field.ptr(),
-            survived: survived.ptr(),
+            survived: survived.at(first),
             lattice: front.lattice,
         };
         let finished = front.state.member(offset_of!(FrontState, finished));
-        stream.when(finished, |stream| stream.grid(self.over_rows(self.spheres, 1), &kernel))
+        stream.when(finished, |stream| {
+            self.spans_of(&[SPHERE, CLICK])
+                .try_for_each(|span| stream.grid(self.over_rows(span, 1), &kernel(span.first)))
+        })
+    }
+
+    /// The numbers of the spheres whose flags [`Seeds::check`] left at zero.
+    pub fn failed(&self, survived: &[u32]) -> Vec<u32> {
+        let spheres = self.spans_of(&[SPHERE, CLICK]).map(|span| span.count as usize).sum();
+        let flags = self.numbers.iter().zip(survived).take(spheres);
+        let mut failed: Vec<_> =
+            flags.filter(|&(_, &flag)| flag == 0).map(|(&number, _)| number).collect();
+        failed.sort();
+        failed
     }
 }
 

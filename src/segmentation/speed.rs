@@ -4,7 +4,6 @@ use bytemuck::Zeroable;
 
 use super::front::{BRICK, Front, LIST_GROUP_SIZE};
 use super::schedule::{Batch, Costs};
-use super::seeds::Seeds;
 use super::window::Window;
 use super::{Method, Request, Speed};
 use crate::Result;
@@ -130,7 +129,6 @@ impl Controls {
         image: &'a Image,
         request: &'a Request,
         front: &'a Front,
-        seeds: &'a Seeds,
         costs: &Costs,
     ) -> segmentation::Speed<'a> {
         let ([barrier, region], fences) = fences(image, request);
@@ -156,7 +154,7 @@ impl Controls {
             brick_flags: front.brick_flags.ptr(),
             touched: front.touched.ptr(),
             keys: Ptr::UNUSED,
-            seeds: seeds.boxes.ptr(),
+            seeds: Ptr::UNUSED,
             state: front.state.ptr(),
             lattice: front.lattice,
             fences,

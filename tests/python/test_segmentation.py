@@ -164,6 +164,25 @@ def test_hundreds_of_seeds_and_those_that_fail(method):
 
 
 @both_methods
+def test_seeds_of_mixed_kinds_and_sizes_keep_their_numbers(method):
+    squares = np.tile(np.pad(np.ones((6, 6), np.uint8), 2), (20, 20))
+    squares[100:] = 0
+    spheres = [voxkiln.Sphere(*one) for one in [((150, 90), 30), ((45, 45), 2), ((180, 20), 6)]]
+    seeds = [(170, 170), spheres[0], (5, 5), spheres[1], spheres[2], (95, 195), (199, 0)]
+    mask = np.zeros_like(squares)
+    mask[22:28, 22:28] = 1
+    result = voxkiln.segment(squares, seeds, (1, 1), method=method, seed_mask=mask)
+    assert result.report.failed_seeds == [0, 1, 4, 6] and result.report.voxels == 4 * 36
+
+
+def test_a_large_sphere_finds_its_few_finite_voxels():
+    image = np.full((140, 140, 140), np.nan, np.float32)
+    image[70:74, 72:76, 68:72] = 1
+    result = voxkiln.segment(image, [voxkiln.Sphere((70, 70, 70), 70)], (0, 2))
+    assert result.report.voxels == 64
+
+
+@both_methods
 def test_a_mask_is_refined(method):
     truth = ball()
     mask = mask_of(
