@@ -6,6 +6,7 @@ The status is 0 if all is well, 1 if a kernel fails, and 2 if a tool does.
 import argparse
 import os
 import sys
+from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 
 from compilers import COMPILERS, NVK
@@ -15,19 +16,35 @@ from recording import record
 from toolchain import ToolError
 from verdict import Results, judge, worst
 
-# The sizes among which a device chooses.
-WORKGROUPS = (64, 128, 256)
+# The sizes among which a device chooses, and the ids of the constants that follow from those.
+WORKGROUP, OTHER_WORKGROUPS = 128, (64, 256)
+SIZE_CONSTANTS = range(100, 104)
+# Quick jobs that have each of those constants between them.
+SIZING_JOBS = ("transforms", "ffts")
 CORES = len(os.sched_getaffinity(0))
 
 
-def record_all(modules: list[Module], shapes: str, workgroups: tuple[int, ...]) -> set[Pipeline]:
+def record_all(
+    modules: list[Module], shapes: str, workgroup: int, jobs: Iterable[str] = JOBS
+) -> set[Pipeline]:
     with ProcessPoolExecutor(CORES) as pool:
-        runs = [
-            pool.submit(record, modules, job, shapes, workgroup)
-            for workgroup in workgroups
-            for job in JOBS
-        ]
+        runs = [pool.submit(record, modules, job, shapes, workgroup) for job in jobs]
         return {pipeline for run in runs for pipeline in run.result()}
+
+
+def record_for_gpu(modules: list[Module]) -> set[Pipeline]:
+    """With each size of workgroup. Only the size's constants differ, so the jobs run once."""
+    usual = record_all(modules, "gpu", WORKGROUP)
+    pipelines = set(usual)
+    for workgroup in OTHER_WORKGROUPS:
+        sample = record_all(modules, "gpu", workgroup, SIZING_JOBS)
+        sizes = {at: value for one in sample for at, value in one.constants if at in SIZE_CONSTANTS}
+        if len(sizes) != len(SIZE_CONSTANTS):
+            raise ToolError(f"{SIZING_JOBS} have only the size constants {sorted(sizes)}")
+        for one in usual:
+            resized = tuple((at, sizes.get(at, value)) for at, value in one.constants)
+            pipelines.add(Pipeline(one.module, resized))
+    return pipelines
 
 
 def print_table(results: dict[str, list[Results]]) -> None:
@@ -49,9 +66,9 @@ def passes(parts: list[str]) -> bool:
     chosen = [module for module in modules if any(part in module.kernel for part in parts)]
     if not chosen:
         raise ToolError(f"no kernel has any of {parts} in its name")
-    on_gpu = {one for one in record_all(modules, "gpu", WORKGROUPS) if one.module in chosen}
+    on_gpu = {one for one in record_for_gpu(modules) if one.module in chosen}
     missed = {module.kernel for module in chosen} - {one.module.kernel for one in on_gpu}
-    on_cpu = record_all(modules, "cpu", WORKGROUPS[:1]) if missed else set()
+    on_cpu = record_all(modules, "cpu", WORKGROUP) if missed else set()
     with ThreadPoolExecutor(CORES) as pool:
         verdict = judge(chosen, on_gpu, on_cpu, pool)
 
