@@ -13,7 +13,7 @@ use crate::shaders::{self, Masking};
 /// See `survey.glsl`.
 const POLLED: u32 = 1 << 16;
 /// The invocations that share out the poll, and the sum over it.
-const POLLERS: u32 = 4096;
+const POLLERS: u32 = 2048;
 const CENTROID_PARTIALS: u32 = 1024;
 /// Fewer present voxels in the poll say too little.
 const FEWEST_POLLED: u32 = 16;

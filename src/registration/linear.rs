@@ -19,7 +19,7 @@ const LONGEST_STEP: f64 = 2.0;
 /// A level's iterations that are recorded together. Those past its end are skipped, which costs a
 /// GPU far less than another round trip. One start seldom needs more, and a search often does.
 const BATCH_ON_GPU: u32 = 16;
-const BATCH_ON_CPU: u32 = 4;
+const BATCH_ON_CPU: u32 = 3;
 
 /// One level of the linear stage.
 #[derive(Clone, Copy, Debug)]
@@ -134,15 +134,27 @@ impl Linear {
             self.optimisers.push(Optimiser::new(stream, patches, level)?);
         }
         let batch = match (stream.device.has_cpu_shapes(), level.starts) {
-            (true, _) => BATCH_ON_CPU,
+            (true, 1) => BATCH_ON_CPU,
+            (true, _) => 2 * BATCH_ON_CPU,
             (false, 1) => BATCH_ON_GPU,
             (false, _) => level.most_iterations,
         };
         let times = steps.min(batch).min(level.most_iterations - self.evaluations_at(index));
         let (candidates, running) = (self.candidates.at(self.first(index)), self.running.at(index));
-        let recorded = stream.repeat(times, running, |stream| {
+        let iterate = |stream: &mut Stream| {
             self.optimisers[index].record_iteration(stream, candidates, running)
-        })?;
+        };
+        let mut recorded = 0;
+        if stream.device.has_cpu_shapes() {
+            // This level has begun, and its kernels pass over a candidate that has ended. A gate
+            // would cost a CPU more than it saves.
+            while recorded < times && (recorded == 0 || !stream.is_full()) {
+                iterate(stream)?;
+                recorded += 1;
+            }
+        } else {
+            recorded = stream.repeat(times, running, iterate)?;
+        }
         if let Some(next) = self.levels.get(index + 1) {
             let kernel = Promote {
                 candidates,
