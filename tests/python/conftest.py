@@ -1,3 +1,5 @@
+import contextlib
+import io
 import json
 import os
 import subprocess
@@ -6,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import scans
+from voxkiln.command import main
 
 ROOT = Path(__file__).parents[2]
 
@@ -20,24 +23,34 @@ os.environ["VOXKILN_VALIDATE"] = "1"
 
 
 class Command:
-    program = Path(os.environ.get("VOXKILN_COMMAND", ROOT / "build/bin/voxkiln"))
+    program = ROOT / "build/bin/voxkiln"
 
-    def __call__(self, *words):
-        done = subprocess.run(
-            [self.program, *map(str, words), "--json"], capture_output=True, text=True
-        )
+    def run(self, *words, **popen):
+        """In this process, which is much quicker, unless there are arguments for another."""
+        words = list(map(str, words))
+        if popen:
+            popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | popen
+            return subprocess.run([self.program, *words], **popen)
+        output, errors = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
+            status = main(words)
+        return subprocess.CompletedProcess(words, status, output.getvalue(), errors.getvalue())
+
+    def __call__(self, *words, **popen):
+        done = self.run(*words, "--json", **popen)
         assert done.returncode == 0, done.stderr
         report = json.loads(done.stdout)
         assert report["device"] and report["seconds"] > 0
         return report
 
     def fails(self, cause, *words, **popen):
-        """It must name the cause, and leave every file as it was."""
+        """It must name the cause, and leave every file as it was. Returns the message."""
         before = self.files()
-        popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | popen
-        done = subprocess.run([self.program, *map(str, words)], **popen)
+        done = self.run(*words, **popen)
         assert done.returncode in (1, 2) and cause in done.stderr, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
         assert not done.stdout and self.files() == before
+        return done.stderr
 
     @staticmethod
     def files():

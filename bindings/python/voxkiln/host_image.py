@@ -1,0 +1,42 @@
+"""Images in the host's memory, as files hold them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._calls import ArgumentError
+from .grid import Grid
+
+#: Takes points between nibabel's world, RAS, and ITK's and ours, LPS, in either direction.
+FLIP_XY = np.diag([-1.0, -1, 1, 1])
+
+
+@dataclass(frozen=True, eq=False)
+class HostImage:
+    """Voxels that are indexed x, y and z, and the matrix from their indices to LPS in millimetres.
+
+    The matrix is 4x4, or 3x3 in 2D. A 3D image may have a fourth axis of volumes, which are
+    `time_step` seconds apart. `files` are all that it was read from.
+    """
+
+    voxels: NDArray[Any]
+    matrix: NDArray[np.float64]
+    time_step: float = 1.0
+    files: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (np.shape(self.matrix), self.voxels.ndim) not in (((3, 3), 2), ((4, 4), 3), ((4, 4), 4)):
+            raise ArgumentError(
+                f"a matrix of shape {np.shape(self.matrix)} does not suit voxels of shape "
+                f"{self.voxels.shape}"
+            )
+
+    @property
+    def grid(self) -> Grid:
+        """That of one volume."""
+        return Grid(self.voxels.shape[:3], self.matrix, fortran=True)
