@@ -1,9 +1,6 @@
 """Each way to save the command's inputs gives one result, or a message that names the cause."""
 
 import gzip
-import os
-import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +9,8 @@ import SimpleITK as sitk
 
 import cases
 import scans
-from kspace import noise, radial, read_cfl, write_cfl, write_trajectory
-from sample_files import SEGMENT, ball, write_dicom, write_ismrmrd
+from cuts import assert_no_cut_is_misread
+from sample_files import SEGMENT, ball, write_dicom
 
 
 def save_packed(scan, name):
@@ -105,24 +102,6 @@ def test_every_way_to_save_a_volume_gives_one_mask(command, name):
     )
 
 
-@pytest.mark.parametrize(
-    "header",
-    [
-        "# Dimensions\r\n6 5\r\n",
-        "# Command\nones 2 9 9\n# Dimensions\n# note\n\n6\t5 # x and y\n# Creator\n",
-        "\ufeff# Dimensions\n6 5" + 20 * " 1" + " \n",
-    ],
-)
-def test_every_way_to_write_a_bart_header_gives_one_result(command, header):
-    write_trajectory("traj", radial((5, 6), 4, 8))
-    for name in "clean", "sp ace é":
-        write_cfl(name, noise((5, 6), 0))
-    Path("sp ace é.hdr").write_bytes(header.encode())
-    for name in "clean", "sp ace é":
-        command("nufft", "traj", name, "-o", f"{name} out")
-    assert np.array_equal(read_cfl("sp ace é out"), read_cfl("clean out"))
-
-
 def test_images_that_cannot_be_used_name_the_cause(command):
     scan = ball()
     Path("text.nii").write_text("an earlier result")
@@ -150,32 +129,6 @@ def test_images_that_cannot_be_used_name_the_cause(command):
         ("empty", "0 DICOM series"),
     ]:
         command.fails(cause, "segment", name, *SEGMENT, "-o", "text.nii")
-
-
-def assert_no_cut_is_misread(command, files, words, result):
-    """Cut anywhere, each file is refused as truncated, or has lost nothing that counts."""
-    whole = result(command(*words))
-    for file in files:
-        content, refusals = file.read_bytes(), 0
-        size = len(content)
-        # A composite transform that ends between two of its parts is a whole file.
-        ends = re.finditer(b"\n(?!#Transform [2-9])", content)
-        lines = [end.end() for end in ends if content.isascii()]
-        cuts = {0, 20, 300, size // 4, size // 2, size * 7 // 8, size - 40, size - 9, size - 2}
-        for cut in sorted(cut for cut in cuts.union(lines[-7:]) if 0 <= cut < size):
-            file.write_bytes(content[:cut])
-            before = command.files()
-            done = subprocess.run([command.program, *words], capture_output=True, errors="replace")
-            case = f"{file} cut to {cut} of {size} bytes: {done.stderr}"
-            if done.returncode == 0:
-                assert np.array_equal(result(command(*words)), whole), case
-            else:
-                refusals += 1
-                message = done.stderr.rpartition("voxkiln: ")[2]
-                assert done.returncode == 1 and command.files() == before, case
-                assert message.startswith("in") and "truncated" in message, case
-        assert refusals
-        file.write_bytes(content)
 
 
 def assert_no_cut_image_is_misread(command, name, files):
@@ -226,50 +179,3 @@ def test_a_truncated_slice_at_the_end_or_in_the_middle_of_a_series(command):
     write_dicom(speckles(4, 30, 37), "in")
     files = [Path(f"in/1.2.3.{number}.dcm") for number in (0, 7)]
     assert_no_cut_image_is_misread(command, "in", files)
-
-
-@pytest.mark.parametrize("name", ["in.tfm", "in.mat", "in.h5", "in.field.tfm", "in.field.h5"])
-def test_a_truncated_transform(command, name):
-    transform = sitk.Euler3DTransform((1.25, 2.25, 3.25), 0.1, 0.2, 0.3, (4.5, 5.5, 6.5))
-    if "field" in name:
-        vectors = sitk.GetImageFromArray(np.random.default_rng(0).random((4, 4, 4, 3)), True)
-        transform = sitk.CompositeTransform([transform, sitk.DisplacementFieldTransform(vectors)])
-    sitk.WriteTransform(transform, name)
-    words = ["map", name, "--point", "3,3,3"]
-    assert np.allclose(command(*words)["points"], [transform.TransformPoint((3, 3, 3))], atol=1e-4)
-    assert_no_cut_is_misread(command, [Path(name)], words, lambda report: report["points"])
-
-
-def test_a_transform_under_a_name_that_itk_does_not_know(command):
-    sitk.WriteTransform(sitk.AffineTransform(3), "in.tfm")
-    os.rename("in.tfm", "IN.TFM")
-    command.fails("lower case", "map", "IN.TFM", "--point", "0,0,0")
-
-
-def test_truncated_mri_data(command):
-    trajectory = radial((32, 32), 12, 64)
-    write_ismrmrd("in.h5", trajectory, [noise((1, 12, 64), 0)])
-    write_trajectory("traj", trajectory)
-    write_cfl("in", noise((12, 64, 1), 0))
-    for files, inputs in [
-        (["in.h5"], ["in.h5"]),
-        (["in.cfl", "in.hdr"], ["traj", "in", "--size", "32,32"]),
-    ]:
-        words = ["recon", *inputs, "--method", "gridding", "-o", "out"]
-        assert_no_cut_is_misread(command, map(Path, files), words, lambda _: read_cfl("out"))
-
-
-def test_raw_data_is_never_opened_for_writing(command):
-    write_ismrmrd("raw.h5", radial((32, 32), 12, 64), [noise((1, 12, 64), 0)])
-    os.utime("raw.h5", (0, 0))
-    command("recon", "raw.h5", "--method", "gridding", "-o", "out")
-    assert os.path.getmtime("raw.h5") == 0
-    sitk.WriteTransform(sitk.AffineTransform(3), "other.h5")
-    command.fails("no ISMRMRD dataset", "recon", "other.h5", "-o", "out")
-
-
-def test_a_cfl_that_is_longer_than_its_header_says(command):
-    write_trajectory("traj", radial((5, 6), 4, 8))
-    write_cfl("image", noise((5, 6), 0))
-    os.truncate("image.cfl", 480)
-    command.fails("480 bytes, but its header's 6 x 5", "nufft", "traj", "image", "-o", "out")
