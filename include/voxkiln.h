@@ -900,6 +900,14 @@ voxkiln_status voxkiln_transform_invert(const struct voxkiln_transform *transfor
                                         struct voxkiln_residual *residual,
                                         struct voxkiln_transform **inverse);
 
+// Makes the transform that maps `x` to `second(first(x))`. If at most one of them has a field, it
+// is exact, and `grid` is not used and may be null. Otherwise its field has a node at each voxel of
+// `grid`, which is normally the fixed image's: it holds at those, and displaces nothing outside.
+voxkiln_status voxkiln_transform_compose(const struct voxkiln_transform *first,
+                                         const struct voxkiln_transform *second,
+                                         const struct voxkiln_geometry *grid,
+                                         struct voxkiln_transform **result);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

@@ -165,20 +165,6 @@ struct Frame {
     }
 };
 
-// A host's transforms in the order of application: a matrix after at most one warp, if `has_form`.
-template <class Warp>
-struct Chain {
-    Matrix matrix = identity;
-    Warp *warp = nullptr;
-    bool has_form = true;
-
-    void append(const Matrix &linear) { matrix = product(linear, matrix); }
-    void append(Warp &next) {
-        has_form &= !warp && matrix == identity;
-        warp = &next;
-    }
-};
-
 [[noreturn]] inline void refuse_without_grid(const std::string &cause) {
     throw std::invalid_argument(cause + "; it can only be sampled on a grid");
 }
@@ -432,6 +418,11 @@ public:
     Transform inverse(const Geometry &grid, voxkiln_residual *residual = nullptr) const {
         return Transform(
             detail::get<voxkiln_transform *>(voxkiln_transform_invert, get(), &grid, residual));
+    }
+    // This transform, and then `second`. If both have a field, the result is sampled on `grid`.
+    Transform then(const Transform &second, const Geometry *grid = nullptr) const {
+        return Transform(
+            detail::get<voxkiln_transform *>(voxkiln_transform_compose, get(), second.get(), grid));
     }
 };
 

@@ -209,43 +209,42 @@ Matrix matrix_of(const itk::Transform<T, D, D> &linear) {
     return rows;
 }
 
-// Takes a transform apart in place: a clone would copy its field, and lose the region's start.
 template <class T, unsigned D>
-void append(Chain<const itk::Transform<T, D, D>> &chain, const itk::Transform<T, D, D> &transform) {
+bool is_linear(const itk::Transform<T, D, D> &transform) {
     using Category = typename itk::Transform<T, D, D>::TransformCategoryEnum;
-    if (auto *composite = dynamic_cast<const itk::CompositeTransform<T, D> *>(&transform)) {
-        for (auto part = composite->GetNumberOfTransforms(); part-- > 0;)
-            append(chain, *composite->GetNthTransformConstPointer(part));
-    } else if (transform.GetTransformCategory() == Category::Linear) {
-        chain.append(matrix_of(transform));
-    } else {
-        chain.append(transform);
-    }
+    return transform.GetTransformCategory() == Category::Linear;
 }
 
 }  // namespace detail
 
-// Takes what a Transform can equal at every point: linear transforms, after at most one
-// DisplacementFieldTransform. Anything else is refused.
+// Takes what a Transform can equal at every point: linear transforms and at most one
+// DisplacementFieldTransform, in any order. Anything else is refused.
 template <unsigned D, class T>
 Transform from_itk(const Device &device, const itk::Transform<T, D, D> &transform) {
-    detail::Chain<const itk::Transform<T, D, D>> chain;
-    detail::append(chain, transform);
-    if (!chain.warp) return Transform(device, chain.matrix);
+    if (detail::is_linear(transform)) return Transform(device, detail::matrix_of(transform));
+    // It is taken apart in place: a clone would copy its field, and lose the region's start.
+    if (auto *composite = dynamic_cast<const itk::CompositeTransform<T, D> *>(&transform)) {
+        Transform all(device, identity);
+        for (auto part = composite->GetNumberOfTransforms(); part-- > 0;) {
+            const Transform next = from_itk(device, *composite->GetNthTransformConstPointer(part));
+            if (all.has_field() && next.has_field())
+                detail::refuse_without_grid("the transform has several displacement fields");
+            all = all.then(next);
+        }
+        return all;
+    }
 
     using Displacement = itk::DisplacementFieldTransform<T, D>;
     using Linear =
         itk::VectorLinearInterpolateImageFunction<typename Displacement::DisplacementFieldType, T>;
-    const auto *displacement = dynamic_cast<const Displacement *>(chain.warp);
-    if (!displacement || !chain.has_form) {
-        detail::refuse_without_grid(
-            "the transform is neither linear, nor a displacement field before a linear transform");
-    }
+    const auto *displacement = dynamic_cast<const Displacement *>(&transform);
+    if (!displacement)
+        detail::refuse_without_grid("the transform is neither linear nor a displacement field");
     if (!displacement->GetDisplacementField())
         throw std::invalid_argument("the displacement field transform has no field");
     if (!dynamic_cast<const Linear *>(displacement->GetInterpolator()))
         detail::refuse_without_grid("the displacement field is not interpolated linearly");
-    return field_from_itk(device, *displacement->GetDisplacementField(), chain.matrix);
+    return field_from_itk(device, *displacement->GetDisplacementField());
 }
 
 // Takes any transform. Unless it is linear, the result holds at the voxel centres of `grid`, which
@@ -253,9 +252,7 @@ Transform from_itk(const Device &device, const itk::Transform<T, D, D> &transfor
 template <unsigned D, class T>
 Transform from_itk(const Device &device, const itk::Transform<T, D, D> &transform,
                    const Geometry &grid) {
-    detail::Chain<const itk::Transform<T, D, D>> chain;
-    detail::append(chain, transform);
-    if (!chain.warp) return Transform(device, chain.matrix);
+    if (detail::is_linear(transform)) return from_itk(device, transform);
     detail::require_fit<D>(grid);
     return Transform::sample(
         device, grid, [&](const Point &point) { return detail::map_point(transform, point); });

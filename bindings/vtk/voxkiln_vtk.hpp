@@ -296,7 +296,20 @@ inline vtkSmartPointer<vtkAbstractTransform> to_vtk(const Transform &transform) 
 
 namespace detail {
 
-inline void append(Chain<vtkAbstractTransform> &chain, vtkAbstractTransform &transform) {
+// Transforms in the order of application: a matrix after at most one warp, if `has_form`.
+struct Chain {
+    Matrix matrix = identity;
+    vtkAbstractTransform *warp = nullptr;
+    bool has_form = true;
+
+    void append(const Matrix &linear) { matrix = product(linear, matrix); }
+    void append(vtkAbstractTransform &next) {
+        has_form &= !warp && matrix == identity;
+        warp = &next;
+    }
+};
+
+inline void append(Chain &chain, vtkAbstractTransform &transform) {
     transform.Update();
     if (auto *general = vtkGeneralTransform::SafeDownCast(&transform)) {
         for (int part = 0; part < general->GetNumberOfConcatenatedTransforms(); ++part)
@@ -346,7 +359,7 @@ inline Transform upload_grid(const Device &device, vtkGridTransform &transform,
 // Takes what a Transform can equal at every point: linear transforms, after at most one
 // VtkFieldTransform or vtkGridTransform whose edge is at rest. Anything else is refused.
 inline Transform from_vtk(const Device &device, vtkAbstractTransform &transform) {
-    detail::Chain<vtkAbstractTransform> chain;
+    detail::Chain chain;
     detail::append(chain, transform);
     if (!chain.warp) return Transform(device, chain.matrix);
     if (!chain.has_form) detail::refuse_without_grid("a warp comes after another transform");
@@ -365,7 +378,7 @@ inline Transform from_vtk(const Device &device, vtkAbstractTransform &transform)
 // is normally the fixed image's, and displaces nothing outside that grid.
 inline Transform from_vtk(const Device &device, vtkAbstractTransform &transform,
                           const Geometry &grid) {
-    detail::Chain<vtkAbstractTransform> chain;
+    detail::Chain chain;
     detail::append(chain, transform);
     if (!chain.warp) return Transform(device, chain.matrix);
     return Transform::sample(device, grid, [&](Point point) {

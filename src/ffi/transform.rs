@@ -213,3 +213,23 @@ pub extern "C" fn voxkiln_transform_invert(
         })
     })
 }
+
+/// Makes the transform that maps `x` to `second(first(x))`. If at most one of them has a field, it
+/// is exact, and `grid` is not used and may be null. Otherwise its field has a node at each voxel of
+/// `grid`, which is normally the fixed image's: it holds at those, and displaces nothing outside.
+#[unsafe(no_mangle)]
+pub extern "C" fn voxkiln_transform_compose(
+    first: Option<&voxkiln_transform>,
+    second: Option<&voxkiln_transform>,
+    grid: Option<&voxkiln_geometry>,
+    result: Option<&mut MaybeUninit<*mut voxkiln_transform>>,
+) -> voxkiln_status {
+    boundary(|| {
+        put_handle(result, "result", || {
+            let (first, second) = (&required(first, "first")?.0, &required(second, "second")?.0);
+            let is_used = first.field_geometry().and(second.field_geometry()).is_some();
+            let grid = grid.filter(|_| is_used).map(voxkiln_geometry::checked).transpose()?;
+            first.then(second, grid.as_ref()).map(voxkiln_transform)
+        })
+    })
+}

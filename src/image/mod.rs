@@ -1,5 +1,6 @@
 //! Images on a device: their place in the world, their voxels, pyramids and resampling.
 
+mod compose;
 mod geometry;
 mod pyramid;
 mod resample;

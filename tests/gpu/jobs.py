@@ -4,6 +4,7 @@ Only their pipelines matter. Calls whose results the host does not look at are d
 kernels are recorded and not run.
 """
 
+import ctypes
 import itertools
 import math
 from collections.abc import Callable
@@ -14,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import voxkiln
+from voxkiln import _calls
+from voxkiln._library import c
 
 DryRun = Callable[[], AbstractContextManager[None]]
 Shape = tuple[int, ...]
@@ -64,6 +67,11 @@ def registration(device: voxkiln.Device, _: DryRun) -> None:
             voxkiln.register(*pair, fixed_mask=mask, moving_mask=mask, device=device)
 
 
+def compose_with_itself(transform: voxkiln.Transform, grid: voxkiln.Grid) -> None:
+    nodes = c.geometry(grid.shape, tuple(np.eye(4).flat))
+    _calls.Handle("transform", c.transform_compose, transform, transform, ctypes.byref(nodes))
+
+
 def transforms(device: voxkiln.Device, dry_run: DryRun) -> None:
     grid = voxkiln.Grid(VOLUME, np.eye(4))
     for field in None, (grid, np.zeros((*VOLUME, 3))):
@@ -71,6 +79,7 @@ def transforms(device: voxkiln.Device, dry_run: DryRun) -> None:
         transform.inverse(grid)
         transform.jacobian(grid)
         transform(np.zeros(3))
+        compose_with_itself(transform, grid)
         with dry_run():
             transform.field()
             for dtype in VOXEL_TYPES:

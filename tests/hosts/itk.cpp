@@ -1,4 +1,5 @@
 // The ITK adapter against ITK's own geometry, transforms and resampling, in 2D and 3D.
+#include <itkBSplineTransform.h>
 #include <itkImageRegionIteratorWithIndex.h>
 #include <itkResampleImageFilter.h>
 #include <itkScaleTransform.h>
@@ -170,6 +171,11 @@ TYPED_TEST(Itk, FieldsAgreeBothWaysInsideOnTheRimAndOutside) {
         EXPECT_LT(gap(*theirs, ours, grid, random), ROUNDED);
         EXPECT_LT(gap(*to_itk<D>(ours), ours, grid, random), ROUNDED);
         EXPECT_EQ(theirs->GetNumberOfTransforms(), 2u);
+
+        const auto late = chain<D>({random_affine<D>(random), theirs});
+        const voxkiln::Transform moved = from_itk(device(), *late);
+        EXPECT_LT(gap(*late, moved, moved.field_grid(), random), ROUNDED);
+        EXPECT_LT(gap(*to_itk<D>(moved), moved, moved.field_grid(), random), ROUNDED);
     }
 }
 
@@ -179,21 +185,20 @@ TYPED_TEST(Itk, OtherTransformsAreRefusedUnlessSampledOnAGrid) {
     const auto field = random_displacement<D>(random), nearest = random_displacement<D>(random);
     nearest->SetInterpolator(
         itk::VectorNearestNeighborInterpolateImageFunction<Field<double, D>>::New());
-    const auto shift = itk::TranslationTransform<double, D>::New();
-    shift->SetOffset(itk::Vector<double, D>(0.3));
-    const auto late = chain<D>({shift, field}), twice = chain<D>({field, field});
+    const auto twice = chain<D>({field, field});
+    const auto spline = chain<D>({itk::BSplineTransform<double, D>::New()});
     EXPECT_TRUE(refuses("linearly", [&] { from_itk(device(), *nearest); }));
-    EXPECT_TRUE(refuses("neither linear", [&] { from_itk(device(), *late); }));
-    EXPECT_TRUE(refuses("neither linear", [&] { from_itk(device(), *twice); }));
+    EXPECT_TRUE(refuses("neither linear", [&] { from_itk(device(), *spline); }));
+    EXPECT_TRUE(refuses("several displacement fields", [&] { from_itk(device(), *twice); }));
     EXPECT_TRUE(refuses("no field", [&] {
         from_itk(device(), *itk::DisplacementFieldTransform<double, D>::New());
     }));
 
     auto &nodes = *field->GetModifiableDisplacementField();
-    const voxkiln::Transform ours = from_itk(device(), *late, voxkiln::geometry_of(nodes));
+    const voxkiln::Transform ours = from_itk(device(), *twice, voxkiln::geometry_of(nodes));
     for_each_index(nodes, [&](auto at) {
         const Point centre = world(nodes, at);
-        ASSERT_LT(distance(ours.map({centre})[0], mapped(*late, centre)), ROUNDED);
+        ASSERT_LT(distance(ours.map({centre})[0], mapped(*twice, centre)), ROUNDED);
     });
 }
 

@@ -1,5 +1,6 @@
 //! The algorithms against slow references in f64, under the validation layer.
 
+mod compose;
 mod fill;
 mod level_set;
 mod nufft;

@@ -161,6 +161,12 @@ struct World {
         check_finite(std::array{residual.mean, residual.max});
     }
 
+    void compose() {
+        const Transform &first = transforms.any(dice), &second = transforms.any(dice);
+        const Geometry nodes = grid();
+        keep(first.then(second, dice.one_in(8) ? nullptr : &nodes));
+    }
+
     void make_registration() {
         RegistrationOptions options;
         options.model = dice.choice(3), options.metric = dice.choice(4),
@@ -242,6 +248,7 @@ std::vector<Step> image_steps(const Device &device, Dice &dice) {
              world->keep(world->transforms.any(world->dice).jacobian(world->grid()), true);
          }},
         {"invert", [world] { world->invert(); }},
+        {"compose", [world] { world->compose(); }},
         {"make_registration", [world] { world->make_registration(); }},
         {"start_registration", [world] { world->start_registration(); }},
         {"run_registration", [world, &dice] { run_some(dice, world->registrations.any(dice)); }},

@@ -40,7 +40,10 @@ Bits registration(const Device &device, const Size &size, const Caller &how) {
         CHECK(std::abs(found.map({centre})[0][0] - centre[0] + 1.3) < 0.3);
         bits = bits_of(found.matrix()) + bits_of(found.resample(moving, grid).voxels<float>()) +
                std::to_string(job->report().iterations);
-        if (found.has_field()) bits += bits_of(found.inverse(grid).jacobian(grid).voxels<float>());
+        if (!found.has_field()) return;
+        const Transform back = found.inverse(grid);
+        bits += bits_of(back.jacobian(grid).voxels<float>());
+        bits += bits_of(found.then(back, &grid).field());
     });
     return bits;
 }
