@@ -237,17 +237,17 @@ typedef int32_t voxkiln_deformation;
 // What a displacement field must be able to follow.
 typedef int32_t voxkiln_preset;
 
-// How to register.
+// How to register. The initialiser sets each choice to its `DEFAULT`.
 typedef struct voxkiln_registration_options {
   // Set by the initialiser.
   size_t struct_size;
-  // Rigid by default.
+  // The kind of transform to find.
   voxkiln_model model;
   // What is minimised.
   voxkiln_metric metric;
-  // Elastic by default.
+  // How a displacement field is found.
   voxkiln_deformation deformation;
-  // Same subject by default.
+  // What a displacement field must be able to follow.
   voxkiln_preset preset;
   // Multiplies the field's stiffness: 1 by default, from 0.01 to 100.
   double smoothness;
@@ -436,6 +436,9 @@ typedef struct voxkiln_residual {
 // The least total variation that fits the data to within its noise, by GBPDNA.
 #define VOXKILN_SOLVER_TV 2
 
+// Deformable if a deformation or a preset is named, and otherwise rigid.
+#define VOXKILN_MODEL_DEFAULT -1
+
 // Rotation and translation.
 #define VOXKILN_MODEL_RIGID 0
 
@@ -457,11 +460,17 @@ typedef struct voxkiln_residual {
 // Mutual information, for any two contrasts whose relation is the same everywhere.
 #define VOXKILN_METRIC_MI 3
 
+// Elastic.
+#define VOXKILN_DEFORMATION_DEFAULT -1
+
 // Gauss-Newton on the metric plus an elastic energy.
 #define VOXKILN_DEFORMATION_ELASTIC 0
 
 // Regularised gradient flow on SSD.
 #define VOXKILN_DEFORMATION_GRADIENT_FLOW 1
+
+// Same subject.
+#define VOXKILN_PRESET_DEFAULT -1
 
 // Motion and slow change in one person.
 #define VOXKILN_PRESET_SAME_SUBJECT 0
@@ -747,6 +756,10 @@ voxkiln_status voxkiln_reconstruction_get_report(const struct voxkiln_reconstruc
 // Sets the defaults. `size` is `sizeof *options`.
 voxkiln_status voxkiln_registration_options_init(struct voxkiln_registration_options *options,
                                                  size_t size);
+
+// Checks the options, and replaces each `DEFAULT` with what a registration would use. So a host
+// can know beforehand whether there will be a field.
+voxkiln_status voxkiln_registration_options_resolve(struct voxkiln_registration_options *options);
 
 // Prepares a fixed image for any number of moving ones. Only voxels count that are finite, and
 // where `mask` is not zero. The mask may have its own grid. It and `options` may be null.

@@ -54,6 +54,12 @@ using NufftOptions = Options<voxkiln_nufft_options, voxkiln_nufft_options_init>;
 using ReconstructionOptions =
     Options<voxkiln_reconstruction_options, voxkiln_reconstruction_options_init>;
 
+// The options with what each default stands for.
+inline RegistrationOptions resolved(RegistrationOptions options) {
+    check(voxkiln_registration_options_resolve(&options));
+    return options;
+}
+
 template <class T>
 constexpr voxkiln_type type_of() {
     static_assert(std::is_arithmetic_v<T> && sizeof(T) <= (std::is_integral_v<T> ? 4 : 8),

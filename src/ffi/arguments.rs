@@ -110,6 +110,22 @@ pub(super) unsafe fn init_options<T: Options>(options: *mut T, size: usize) -> R
     Ok(())
 }
 
+/// Replaces a host's options with what `change` makes of them.
+///
+/// # Safety
+/// As for [`read_options`], and the bytes are writable.
+pub(super) unsafe fn change_options<T: Options>(
+    options: *mut T,
+    change: impl FnOnce(T) -> Result<T>,
+) -> Result<()> {
+    require!(!options.is_null(), "options is null");
+    // SAFETY: the caller vouches for the bytes, of which the first hold the size.
+    unsafe {
+        let (read, size) = (read_options(options)?, options.cast::<usize>().read_unaligned());
+        put_struct(options, size, "options", || change(read))
+    }
+}
+
 /// Like [`put`], for a struct that may be longer in the host's header. The rest becomes zero.
 ///
 /// # Safety
@@ -281,6 +297,11 @@ where
 {
     let found = choices.iter().find(|choice| choice.0 == number).map(|choice| choice.1);
     found.ok_or_else(|| Error::Argument(format!("{name}: {number} is not a known value")))
+}
+
+/// The reverse of [`choice`].
+pub(super) fn number_of<N: Copy, T: PartialEq>(value: T, choices: &[(N, T)]) -> N {
+    choices.iter().find(|choice| choice.1 == value).expect("every value has a number").0
 }
 
 /// Zero asks for the default.

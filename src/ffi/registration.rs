@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 use parking_lot::Mutex;
 
 use super::arguments::{
-    Context, Options, choice, init_options, lock, optional_matrix, put_handle, put_struct,
-    read_options, required,
+    Context, Options, change_options, choice, init_options, lock, number_of, optional_matrix,
+    put_handle, put_struct, read_options, required,
 };
 use super::image::voxkiln_image;
 use super::run::{run, voxkiln_run_options};
@@ -41,6 +41,8 @@ impl Context for voxkiln_registration {
 
 /// The kind of transform to find. Each starts from the ones before it.
 pub type voxkiln_model = i32;
+/// Deformable if a deformation or a preset is named, and otherwise rigid.
+pub const VOXKILN_MODEL_DEFAULT: voxkiln_model = -1;
 /// Rotation and translation.
 pub const VOXKILN_MODEL_RIGID: voxkiln_model = 0;
 /// Also scaling and shear.
@@ -61,6 +63,8 @@ pub const VOXKILN_METRIC_MI: voxkiln_metric = 3;
 
 /// How a displacement field is found.
 pub type voxkiln_deformation = i32;
+/// Elastic.
+pub const VOXKILN_DEFORMATION_DEFAULT: voxkiln_deformation = -1;
 /// Gauss-Newton on the metric plus an elastic energy.
 pub const VOXKILN_DEFORMATION_ELASTIC: voxkiln_deformation = 0;
 /// Regularised gradient flow on SSD.
@@ -68,24 +72,26 @@ pub const VOXKILN_DEFORMATION_GRADIENT_FLOW: voxkiln_deformation = 1;
 
 /// What a displacement field must be able to follow.
 pub type voxkiln_preset = i32;
+/// Same subject.
+pub const VOXKILN_PRESET_DEFAULT: voxkiln_preset = -1;
 /// Motion and slow change in one person.
 pub const VOXKILN_PRESET_SAME_SUBJECT: voxkiln_preset = 0;
 /// The differences between two people.
 pub const VOXKILN_PRESET_INTER_SUBJECT: voxkiln_preset = 1;
 
-/// How to register.
+/// How to register. The initialiser sets each choice to its `DEFAULT`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct voxkiln_registration_options {
     /// Set by the initialiser.
     pub struct_size: usize,
-    /// Rigid by default.
+    /// The kind of transform to find.
     pub model: voxkiln_model,
     /// What is minimised.
     pub metric: voxkiln_metric,
-    /// Elastic by default.
+    /// How a displacement field is found.
     pub deformation: voxkiln_deformation,
-    /// Same subject by default.
+    /// What a displacement field must be able to follow.
     pub preset: voxkiln_preset,
     /// Multiplies the field's stiffness: 1 by default, from 0.01 to 100.
     pub smoothness: f64,
@@ -98,44 +104,63 @@ impl Options for voxkiln_registration_options {
     fn defaults() -> Self {
         Self {
             struct_size: 0,
-            model: VOXKILN_MODEL_RIGID,
+            model: VOXKILN_MODEL_DEFAULT,
             metric: VOXKILN_METRIC_DEFAULT,
-            deformation: VOXKILN_DEFORMATION_ELASTIC,
-            preset: VOXKILN_PRESET_SAME_SUBJECT,
+            deformation: VOXKILN_DEFORMATION_DEFAULT,
+            preset: VOXKILN_PRESET_DEFAULT,
             smoothness: 1.0,
             search: 1,
         }
     }
 }
 
+const MODELS: [(voxkiln_model, Option<Model>); 4] = [
+    (VOXKILN_MODEL_DEFAULT, None),
+    (VOXKILN_MODEL_RIGID, Some(Model::Rigid)),
+    (VOXKILN_MODEL_AFFINE, Some(Model::Affine)),
+    (VOXKILN_MODEL_DEFORMABLE, Some(Model::Deformable)),
+];
+const METRICS: [(voxkiln_metric, Option<Metric>); 4] = [
+    (VOXKILN_METRIC_DEFAULT, None),
+    (VOXKILN_METRIC_SSD, Some(Metric::SquaredDifferences)),
+    (VOXKILN_METRIC_LNCC, Some(Metric::LocalCorrelation)),
+    (VOXKILN_METRIC_MI, Some(Metric::MutualInformation)),
+];
+const METHODS: [(voxkiln_deformation, Option<Method>); 3] = [
+    (VOXKILN_DEFORMATION_DEFAULT, None),
+    (VOXKILN_DEFORMATION_ELASTIC, Some(Method::Elastic)),
+    (VOXKILN_DEFORMATION_GRADIENT_FLOW, Some(Method::GradientFlow)),
+];
+const PRESETS: [(voxkiln_preset, Option<Preset>); 3] = [
+    (VOXKILN_PRESET_DEFAULT, None),
+    (VOXKILN_PRESET_SAME_SUBJECT, Some(Preset::SameSubject)),
+    (VOXKILN_PRESET_INTER_SUBJECT, Some(Preset::InterSubject)),
+];
+
 impl voxkiln_registration_options {
     fn checked(&self) -> Result<registration::Options> {
-        let models = [
-            (VOXKILN_MODEL_RIGID, Model::Rigid),
-            (VOXKILN_MODEL_AFFINE, Model::Affine),
-            (VOXKILN_MODEL_DEFORMABLE, Model::Deformable),
-        ];
-        let metrics = [
-            (VOXKILN_METRIC_DEFAULT, None),
-            (VOXKILN_METRIC_SSD, Some(Metric::SquaredDifferences)),
-            (VOXKILN_METRIC_LNCC, Some(Metric::LocalCorrelation)),
-            (VOXKILN_METRIC_MI, Some(Metric::MutualInformation)),
-        ];
-        let methods = [
-            (VOXKILN_DEFORMATION_ELASTIC, Method::Elastic),
-            (VOXKILN_DEFORMATION_GRADIENT_FLOW, Method::GradientFlow),
-        ];
-        let presets = [
-            (VOXKILN_PRESET_SAME_SUBJECT, Preset::SameSubject),
-            (VOXKILN_PRESET_INTER_SUBJECT, Preset::InterSubject),
-        ];
+        let implied = registration::Options::implied_by(
+            choice("model", self.model, &MODELS)?,
+            choice("deformation", self.deformation, &METHODS)?,
+            choice("preset", self.preset, &PRESETS)?,
+        );
         Ok(registration::Options {
-            model: choice("model", self.model, &models)?,
-            metric: choice("metric", self.metric, &metrics)?,
-            method: choice("deformation", self.deformation, &methods)?,
-            preset: choice("preset", self.preset, &presets)?,
+            metric: choice("metric", self.metric, &METRICS)?,
             smoothness: self.smoothness,
             search: self.search != 0,
+            ..implied
+        })
+    }
+
+    fn resolved(self) -> Result<Self> {
+        let options = self.checked()?;
+        options.check()?;
+        Ok(Self {
+            model: number_of(Some(options.model), &MODELS),
+            metric: number_of(Some(options.metric()), &METRICS),
+            deformation: number_of(Some(options.method), &METHODS),
+            preset: number_of(Some(options.preset), &PRESETS),
+            ..self
         })
     }
 }
@@ -165,6 +190,16 @@ pub unsafe extern "C" fn voxkiln_registration_options_init(
 ) -> voxkiln_status {
     // SAFETY: the host gives the size of its struct.
     boundary(|| unsafe { init_options(options, size) })
+}
+
+/// Checks the options, and replaces each `DEFAULT` with what a registration would use. So a host
+/// can know beforehand whether there will be a field.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn voxkiln_registration_options_resolve(
+    options: *mut voxkiln_registration_options,
+) -> voxkiln_status {
+    // SAFETY: the host's options are valid, and not constant.
+    boundary(|| unsafe { change_options(options, voxkiln_registration_options::resolved) })
 }
 
 /// Prepares a fixed image for any number of moving ones. Only voxels count that are finite, and

@@ -75,13 +75,30 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (method, preset) = (Method::Elastic, Preset::SameSubject);
-        Self { model: Model::Rigid, metric: None, method, preset, smoothness: 1.0, search: true }
+        Self::implied_by(None, None, None)
     }
 }
 
 impl Options {
-    pub(super) fn metric(&self) -> Metric {
+    /// The defaults that go with what a host has named. To name a method or a preset asks for a
+    /// field, unless the model is named too.
+    pub fn implied_by(
+        model: Option<Model>,
+        method: Option<Method>,
+        preset: Option<Preset>,
+    ) -> Self {
+        let asks_for_field = method.is_some() || preset.is_some();
+        Self {
+            model: model.unwrap_or(if asks_for_field { Model::Deformable } else { Model::Rigid }),
+            metric: None,
+            method: method.unwrap_or(Method::Elastic),
+            preset: preset.unwrap_or(Preset::SameSubject),
+            smoothness: 1.0,
+            search: true,
+        }
+    }
+
+    pub(crate) fn metric(&self) -> Metric {
         let flows = self.method == Method::GradientFlow;
         self.metric.unwrap_or(if flows {
             Metric::SquaredDifferences
@@ -90,7 +107,7 @@ impl Options {
         })
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let smoothness = self.smoothness;
         require!(
             (0.01..=100.0).contains(&smoothness),

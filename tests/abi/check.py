@@ -25,7 +25,7 @@ GROWTH = ("} voxkiln_run_options;", "double added; } voxkiln_run_options;")
 
 
 def assertions():
-    for name, value in re.findall(r"^#define (\w+) (\d+)", RELEASED, re.M):
+    for name, value in re.findall(r"^#define (\w+) (-?\d+)", RELEASED, re.M):
         yield f"_Static_assert({name} == {value});"
     # C accepts a second declaration only if it agrees with the first.
     yield from re.findall(r"^typedef [^;{]+;", RELEASED, re.M)

@@ -90,10 +90,10 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } tests[] = {
-        TEST(devices),      TEST(images),       TEST(option_sizes),  TEST(destroy_order),
-        TEST(registration), TEST(segmentation), TEST(nufft),         TEST(resident_chain),
-        TEST(progress),     TEST(call_order),   TEST(null_pointers), TEST(bad_values),
-        TEST(self_check),
+        TEST(devices),      TEST(images),           TEST(option_sizes),  TEST(destroy_order),
+        TEST(registration), TEST(segmentation),     TEST(nufft),         TEST(resident_chain),
+        TEST(progress),     TEST(call_order),       TEST(null_pointers), TEST(bad_values),
+        TEST(self_check),   TEST(implied_defaults),
     };
     // This one outlives the process. It keeps the driver loaded, whose own globals would otherwise
     // look like leaks to a sanitizer.

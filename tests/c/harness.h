@@ -42,6 +42,6 @@ voxkiln_buffer *random_buffer(uint64_t floats);
 void test_devices(void), test_images(void), test_option_sizes(void), test_destroy_order(void);
 void test_registration(void), test_segmentation(void), test_nufft(void), test_resident_chain(void);
 void test_progress(void), test_call_order(void), test_null_pointers(void), test_bad_values(void);
-void test_self_check(void);
+void test_self_check(void), test_implied_defaults(void);
 
 #endif

@@ -65,9 +65,47 @@ void test_registration(void) {
     options.metric = VOXKILN_METRIC_SSD;
     check_registration(&options, 0.05);
     bend = 1.5;
-    options.model = VOXKILN_MODEL_DEFORMABLE;
     options.deformation = VOXKILN_DEFORMATION_GRADIENT_FLOW;
     check_registration(&options, 0.3);
+}
+
+void test_implied_defaults(void) {
+    enum {
+        ANY = VOXKILN_MODEL_DEFAULT,
+        RIGID = VOXKILN_MODEL_RIGID,
+        AFFINE = VOXKILN_MODEL_AFFINE,
+        FIELD = VOXKILN_MODEL_DEFORMABLE,
+        ELASTIC = VOXKILN_DEFORMATION_ELASTIC,
+        FLOW = VOXKILN_DEFORMATION_GRADIENT_FLOW,
+        SAME = VOXKILN_PRESET_SAME_SUBJECT,
+        INTER = VOXKILN_PRESET_INTER_SUBJECT
+    };
+    // The model, deformation and preset that are named, then those that are used, and the metric.
+    const int32_t cases[][7] = {
+        {ANY, ANY, ANY, RIGID, ELASTIC, SAME, VOXKILN_METRIC_LNCC},
+        {ANY, ANY, SAME, FIELD, ELASTIC, SAME, VOXKILN_METRIC_LNCC},
+        {ANY, ANY, INTER, FIELD, ELASTIC, INTER, VOXKILN_METRIC_LNCC},
+        {ANY, ELASTIC, ANY, FIELD, ELASTIC, SAME, VOXKILN_METRIC_LNCC},
+        {ANY, FLOW, ANY, FIELD, FLOW, SAME, VOXKILN_METRIC_SSD},
+        {RIGID, ELASTIC, INTER, RIGID, ELASTIC, INTER, VOXKILN_METRIC_LNCC},
+        {AFFINE, ANY, ANY, AFFINE, ELASTIC, SAME, VOXKILN_METRIC_LNCC},
+    };
+    for (size_t i = 0; i < COUNT(cases); ++i) {
+        const int32_t *named = cases[i], *used = named + 3;
+        INIT(registration, options);
+        if (named[0] != ANY) options.model = named[0];
+        if (named[1] != ANY) options.deformation = named[1];
+        if (named[2] != ANY) options.preset = named[2];
+        options.smoothness = 2;
+        OK(voxkiln_registration_options_resolve(&options));
+        CHECK(options.model == used[0] && options.deformation == used[1]);
+        CHECK(options.preset == used[2] && options.metric == used[3]);
+        CHECK(options.smoothness == 2 && options.struct_size == sizeof options);
+    }
+    INIT(registration, clashing);
+    clashing.deformation = FLOW, clashing.metric = VOXKILN_METRIC_MI;
+    REFUSED(voxkiln_registration_options_resolve(&clashing), "SSD alone");
+    CHECK(clashing.model == VOXKILN_MODEL_DEFAULT);
 }
 
 void test_segmentation(void) {

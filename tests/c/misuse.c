@@ -214,6 +214,7 @@ static void bad_registrations(void) {
     BAD_REGISTRATION(model, 3, "model: 3");
     BAD_REGISTRATION(metric, -1, "metric: -1");
     BAD_REGISTRATION(preset, 2, "preset: 2");
+    aligning.model = VOXKILN_MODEL_RIGID;
     BAD_REGISTRATION(deformation, VOXKILN_DEFORMATION_GRADIENT_FLOW, "deformable");
     BAD_REGISTRATION(smoothness, NAN, "smoothness");
     const double singular[16] = {1, 0, 0, 0, 2, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};

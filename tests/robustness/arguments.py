@@ -29,7 +29,7 @@ SPOILT = {
 }
 # What the header allows, as patterns for "function argument[.member] value".
 ALLOWED = [
-    r"(?!nufft_|\w+_init)\w+ options null",
+    r"(?!nufft_|\w+_(init|resolve))\w+ options null",
     r"(registration_\w+ mask|nufft_set_\w+ (weights|maps)|buffer_create values) null",
     r"\w+ (initial|strides|finished|residual|part|user|callback) null",
     r"\w+ \w+\.(model|metric|deformation|preset|front|speed|units|order|solver|first|index) 0",
@@ -112,7 +112,7 @@ def valid(function, declaration, previous):
     if stars == "*" and kind in HANDLES:
         is_output = kind == "buffer" and not constant and name != "buffer"
         return HANDLES["output" if is_output else name if name == "weights" else kind]
-    if not constant:
+    if not constant and not function.endswith("_resolve"):
         return ctypes.create_string_buffer(UNWRITTEN, len(UNWRITTEN))
     if kind.endswith("_options"):
         return defaults(kind)

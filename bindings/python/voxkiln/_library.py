@@ -30,7 +30,7 @@ class _Declarations:
             "uint32_t": ctypes.c_uint32,
             "uint64_t": ctypes.c_uint64,
         }
-        for name, value in re.findall(r"^#define VOXKILN_(\w+) (\d+)", header, re.M):
+        for name, value in re.findall(r"^#define VOXKILN_(\w+) (-?\d+)", header, re.M):
             self.names[name] = int(value)
         code = re.sub(r"//.*|^#.*|^extern .*|\b(const|struct)\b", "", header, flags=re.M)
         for statement in re.findall(r"[^;{]+(?:\{[^}]*\}[^;]*)?(?=;)", code):
