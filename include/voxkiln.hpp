@@ -54,6 +54,12 @@ using NufftOptions = Options<voxkiln_nufft_options, voxkiln_nufft_options_init>;
 using ReconstructionOptions =
     Options<voxkiln_reconstruction_options, voxkiln_reconstruction_options_init>;
 
+// The options with what each default stands for.
+inline RegistrationOptions resolved(RegistrationOptions options) {
+    check(voxkiln_registration_options_resolve(&options));
+    return options;
+}
+
 template <class T>
 constexpr voxkiln_type type_of() {
     static_assert(std::is_arithmetic_v<T> && sizeof(T) <= (std::is_integral_v<T> ? 4 : 8),
@@ -162,20 +168,6 @@ struct Frame {
             for (size_t row = 0; row < 3; ++row)
                 direction[3 * row + axis] = matrix[4 * row + axis] / spacing[axis];
         }
-    }
-};
-
-// A host's transforms in the order of application: a matrix after at most one warp, if `has_form`.
-template <class Warp>
-struct Chain {
-    Matrix matrix = identity;
-    Warp *warp = nullptr;
-    bool has_form = true;
-
-    void append(const Matrix &linear) { matrix = product(linear, matrix); }
-    void append(Warp &next) {
-        has_form &= !warp && matrix == identity;
-        warp = &next;
     }
 };
 
@@ -432,6 +424,11 @@ public:
     Transform inverse(const Geometry &grid, voxkiln_residual *residual = nullptr) const {
         return Transform(
             detail::get<voxkiln_transform *>(voxkiln_transform_invert, get(), &grid, residual));
+    }
+    // This transform, and then `second`. If both have a field, the result is sampled on `grid`.
+    Transform then(const Transform &second, const Geometry *grid = nullptr) const {
+        return Transform(
+            detail::get<voxkiln_transform *>(voxkiln_transform_compose, get(), second.get(), grid));
     }
 };
 
