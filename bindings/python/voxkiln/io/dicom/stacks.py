@@ -1,0 +1,221 @@
+"""Sorts a series' frames into stacks of parallel slices, and a stack into volumes on one grid."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Literal
+
+import numpy as np
+
+from ..errors import AmbiguousFileError, FileError
+from .frames import Frame, Plane, Vector
+from .series import listing, sized
+
+Volume = list[Frame]
+
+#: Direction cosines that differ by this much are the same, as are spacings by this share.
+PLANE_TOLERANCE = 5e-4
+#: Slices that are nearer than this share of a pixel lie in one place.
+SAME_PLACE = 0.05
+#: A slice may lie this share of the spacing from its place in an even stack.
+SLICE_TOLERANCE = 0.02
+#: Rounding excuses up to this share. A missing slice moves some other by a third or more.
+ROUNDING_TOLERANCE = 0.2
+UNEVEN = "its slices are not evenly spaced"
+
+
+def choose_stack(frames: list[Frame], series: str, number: int | None) -> list[Frame]:
+    """Stacks count from 1, in the order of their first images."""
+    stacks: list[list[Frame]] = []
+    homes: dict[Plane, list[Frame]] = {}
+    for frame in sorted(frames, key=lambda frame: (frame.order[-1], frame.index)):
+        if frame.plane not in homes:
+            home = next((one for one in stacks if _are_alike(one[0].plane, frame.plane)), [])
+            homes[frame.plane] = home
+            if not home:
+                stacks.append(home)
+        homes[frame.plane].append(frame)
+    if number is None and len(stacks) == 1:
+        return stacks[0]
+    if number is not None and 1 <= number <= len(stacks):
+        return stacks[number - 1]
+    choices = listing([f"{series}.{n}: {_describe(one)}" for n, one in enumerate(stacks, 1)])
+    if number is not None:
+        raise FileError(f"it has no DICOM series '{series}.{number}' (it has {choices})")
+    cause = f"its slices are of unlike orientation or size, and form {len(stacks)} stacks"
+    raise AmbiguousFileError(cause, "series", choices)
+
+
+def arrange(stack: list[Frame]) -> tuple[list[Volume], Vector]:
+    """The volumes in order, and the matrix that they share."""
+    axes = _axes(stack[0])
+    places = _places(stack, axes)
+    volumes = _volumes(places)
+    # A folder's slices run along their normal, but those of one file keep the order that they have.
+    stored = [(frame.index, frame.corner) for frame in volumes[0]]
+    if len({frame.file for frame in volumes[0]}) == 1 and stored == sorted(stored, reverse=True):
+        volumes = [volume[::-1] for volume in volumes]
+    return volumes, _matrix(volumes, axes)
+
+
+def choose_volumes(volumes: list[Volume], choice: int | Literal["all"] | None) -> list[Volume]:
+    count = len(volumes)
+    if choice == "all" or (choice is None and count == 1):
+        return volumes
+    if choice is None:
+        raise AmbiguousFileError(f"it has {count} volumes", "volume", f"0 to {count - 1}")
+    if not 0 <= choice < count:
+        there = f"volumes 0 to {count - 1}" if count > 1 else "volume 0"
+        raise FileError(f"it has no volume {choice}, only {there}")
+    return [volumes[choice]]
+
+
+def time_step(volumes: list[Volume]) -> float:
+    """In seconds, by the first clock that advances evenly, and 1 if none does."""
+    for times in zip(*(volume[0].times for volume in volumes), strict=False):
+        if len(times) > 1 and np.isfinite(times).all():
+            steps = np.diff(times)
+            if np.ptp(steps) < 0.2 * steps.mean():
+                return round(float(steps.mean()), 6)
+    return 1.0
+
+
+def _are_alike(a: Plane, b: Plane) -> bool:
+    return (
+        (a.columns, a.rows, a.is_placed) == (b.columns, b.rows, b.is_placed)
+        and np.allclose(a.orientation, b.orientation, rtol=0, atol=PLANE_TOLERANCE)
+        and np.allclose(a.spacing, b.spacing, rtol=PLANE_TOLERANCE, atol=0)
+    )
+
+
+def _axes(frame: Frame) -> Vector:
+    with frame.file.blamed():
+        return frame.plane.axes()
+
+
+def _describe(stack: list[Frame]) -> str:
+    plane = stack[0].plane
+    view = ("sagittal", "coronal", "axial")[np.abs(_axes(stack[0])[2]).argmax()]
+    size = sized(f"{plane.columns}x{plane.rows}", len(stack))
+    return f"{view if plane.is_placed else 'without a position'} {size}"
+
+
+def _places(stack: list[Frame], axes: Vector) -> list[list[Frame]]:
+    """The frames at each height, from the lowest up."""
+    heights = np.array([frame.position for frame in stack]) @ axes[2]
+    order = np.argsort(heights, kind="stable")
+    rises = np.diff(heights[order]) > SAME_PLACE * _pixel(axes)
+    places = [[stack[n] for n in part] for part in np.split(order, np.flatnonzero(rises) + 1)]
+    fewest, most = min(places, key=len), max(places, key=len)
+    if len(fewest) != len(most):
+        raise FileError(
+            f"{UNEVEN}; one may be missing or repeated: the place of {_name(most[0])} has "
+            f"{len(most)} images, and that of {_name(fewest[0])} has {len(fewest)}"
+        )
+    return places
+
+
+def _volumes(places: list[list[Frame]]) -> list[Volume]:
+    """Labels that part whole volumes come first, since slices need not be numbered in step."""
+    groups = [places]
+    if len(places[0]) > 1:
+        for label in range(len(_labels(places[0][0]))):
+            groups = [part for group in groups for part in _split(group, label)]
+    volumes: list[Volume] = []
+    for group in groups:
+        for place in group:
+            place.sort(key=_acquisition)
+            if len(group) > 1 and len(set(map(_acquisition, place))) < len(place):
+                raise FileError(
+                    f"it has several images in the place of {_name(place[0])}, "
+                    "and nothing says which volume each belongs to"
+                )
+        volumes += map(list, zip(*group, strict=True))
+    for volume in volumes:
+        for frame in volume:
+            for (name, own), (_, first) in zip(frame.identity, volume[0].identity, strict=True):
+                if own != first:
+                    raise FileError(
+                        f"its slices form no whole volume: {_name(volume[0])} and {_name(frame)} "
+                        f"are of different {name}"
+                    )
+    return sorted(volumes, key=lambda volume: _acquisition(volume[0]))
+
+
+def _labels(frame: Frame) -> tuple[Hashable, ...]:
+    indices = frame.dimension_indices
+    # Whichever of the indices counts slices parts no whole volumes, and so does no harm.
+    padded = (*indices, *[0] * MOST_DIMENSIONS)[:MOST_DIMENSIONS]
+    return *padded, frame.identity, *frame.settings, frame.file, frame.file.path.parent
+
+
+def _split(places: list[list[Frame]], label: int) -> list[list[list[Frame]]]:
+    """By one of their labels, if each place has the same values of it, and as often."""
+    if len(places[0]) == 1:
+        return [places]
+    values = [[_labels(frame)[label] for frame in place] for place in places]
+    counts = Counter(values[0])
+    if any(Counter(own) != counts for own in values):
+        return [places]
+    parts: dict[Hashable, list[list[Frame]]] = {value: [[] for _ in places] for value in counts}
+    for height, place in enumerate(places):
+        for frame, value in zip(place, values[height], strict=True):
+            parts[value][height].append(frame)
+    return list(parts.values())
+
+
+MOST_DIMENSIONS = 8
+
+
+def _acquisition(frame: Frame) -> tuple[tuple[float, ...], tuple[float, ...], int]:
+    return frame.dimension_indices, frame.order, frame.index
+
+
+def _matrix(volumes: list[Volume], axes: Vector) -> Vector:
+    positions = np.array([[frame.position for frame in volume] for volume in volumes])
+    first, last, count = positions[0, 0], positions[0, -1], positions.shape[1]
+    # Scanners write positions to two decimals, and some to one.
+    has_one_decimal = np.all(np.abs(positions - positions.round(1)) < 1e-6, axis=(0, 1))
+    rounding = np.where(has_one_decimal, 0.1, 0.01) + 1e-6
+
+    step = axes[2] * abs(volumes[0][0].depth)
+    if count > 1:
+        step = (last - first) / (count - 1)
+        # A tilted gantry's shear stays, but not one that rounding alone has made.
+        upright = axes[2] * (step @ axes[2])
+        drift = np.linalg.norm(step - upright) * (count - 1)
+        is_upright = drift <= min(np.linalg.norm(rounding), ROUNDING_TOLERANCE * _pixel(axes))
+    spacing = abs(step @ axes[2])
+    tolerance = np.clip(rounding, SLICE_TOLERANCE * spacing, ROUNDING_TOLERANCE * spacing)
+    errors = np.abs(positions - first - np.outer(range(count), step))
+    if (errors[0] > tolerance).any():
+        gaps = np.linalg.norm(np.diff(positions[0], axis=0), axis=1)
+        usual = np.sort(gaps)[(len(gaps) - 1) // 2]
+        odd = np.abs(gaps - usual).argmax()
+        raise FileError(
+            f"{UNEVEN}; one may be missing: {_name(volumes[0][odd])} and "
+            f"{_name(volumes[0][odd + 1])} are {gaps[odd]:.4g} mm apart, and others {usual:.4g} mm"
+        )
+    if (errors > tolerance).any():
+        number, height, _ = np.argwhere(errors > tolerance)[0]
+        raise FileError(
+            f"its volumes do not lie in one place: {_name(volumes[number][height])} is shifted "
+            f"against {_name(volumes[0][height])}"
+        )
+    matrix = np.eye(4)
+    matrix[:3] = np.column_stack([*axes[:2], upright if count > 1 and is_upright else step, first])
+    return matrix
+
+
+def _pixel(axes: Vector) -> float:
+    return float(np.linalg.norm(axes[:2], axis=1).min())
+
+
+def _name(frame: Frame) -> str:
+    number = f"frame {frame.index + 1}"
+    return (
+        f"{number} of {frame.file.name}"
+        if frame.file.name and frame.index
+        else frame.file.name or number
+    )
