@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from scans import Array
+from voxkiln.io.bart import read_bart, write_bart
 
 # The modified Shepp-Logan phantom: value, half axes in x, y and z, centre, and turn about z.
 _ELLIPSOIDS = [
@@ -131,15 +132,13 @@ def relative_error(found: Array, truth: Array) -> float:
 
 def write_cfl(path: Path, array: Array) -> Path:
     """BART's first dimension is the array's last axis."""
-    Path(f"{path}.hdr").write_text(f"# Dimensions\n{' '.join(map(str, array.shape[::-1]))}\n")
-    array.astype(np.complex64).tofile(f"{path}.cfl")
+    write_bart(path, array.T)
     return path
 
 
 def read_cfl(path: Path) -> Array:
     """Without the axes of length 1."""
-    sizes = Path(f"{path}.hdr").read_text().splitlines()[1].split()
-    return np.fromfile(f"{path}.cfl", np.complex64).reshape([int(n) for n in sizes[::-1]]).squeeze()
+    return read_bart(path).T.squeeze()
 
 
 def write_trajectory(path: Path, trajectory: Array) -> Path:

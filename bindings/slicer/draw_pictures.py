@@ -19,6 +19,7 @@ from trame_slicer.views import SliceView
 from vtk.util.numpy_support import vtk_to_numpy
 
 import voxkiln
+from voxkiln.io.bart import write_bart
 from voxkiln_slicer import Fill, FillSettings, reconstruct, register
 
 COLIN27 = "/usr/share/mricron/templates/ch2.nii.gz"
@@ -127,8 +128,7 @@ def reconstruction() -> list[Any]:
         files = [Path(folder, name) for name in ("trajectory", "kspace")]
         arrays: list[Any] = [np.moveaxis(points, -1, 0), samples[None]]
         for file, array in zip(files, arrays, strict=True):
-            file.with_suffix(".hdr").write_text("# Dimensions\n{} {} {}\n".format(*array.shape))
-            array.astype(np.complex64).ravel("F").tofile(file.with_suffix(".cfl"))
+            write_bart(file, array)
         for method in ["gridding", "cg", "tv"]:
             reconstruct(files[0], files[1], output, method=method)
             output.GetDisplayNode().AutoWindowLevelOff()

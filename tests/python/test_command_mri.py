@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from kspace import (
     write_cfl,
     write_trajectory,
 )
+from raw_files import LINES, readouts, write_raw
 from sample_files import blob, write_ismrmrd
 
 
@@ -111,7 +113,8 @@ def test_bad_files_name_their_cause(command):
     trajectory = radial((32, 32), 6, 8)
     write_trajectory("traj", trajectory)
     write_trajectory("nan", np.where(trajectory > 5, np.nan, trajectory))
-    write_trajectory("none", trajectory[:0])
+    Path("none.hdr").write_text("# Dimensions\n3 8 0\n")
+    Path("none.cfl").touch()
     for name in "data", "short":
         write_cfl(name, np.ones((6, 8, 1)))
     write_cfl("turned", np.ones((8, 6, 1)))
@@ -163,3 +166,82 @@ def test_ismrmrd_in_3d(command, is_stack):
     write_ismrmrd("raw.h5", stated[..., int(is_stack) :], data, 12, planes)
     command("recon", "raw.h5", "-o", "x")
     assert relative_error(read_cfl("x"), truth) < 0.02
+
+
+def test_ismrmrd_with_another_size_and_field_of_view_keeps_its_middle(command):
+    write_ismrmrd("raw.h5", radial((32, 32), 12, 64), [noise((1, 12, 64), 0)])
+    options = ["--method", "gridding", "--size", "33,48", "--fov", "99,24"]
+    command("recon", "raw.h5", *options, "-o", "x.nrrd")
+    image = sitk.ReadImage("x.nrrd")
+    assert np.allclose(image.TransformIndexToPhysicalPoint((16, 24, 0)), (10, 20, 30))
+    assert np.allclose(image.TransformIndexToPhysicalPoint((17, 26, 1)), (15, 23, 31))
+
+
+def test_skipped_central_lines_need_maps(command):
+    truth, maps = blob((16, 16)) + 1e-7, coil_maps((16, 16), 4)
+    samples = np.stack([direct_sum(LINES[..., ::-1], one * truth) for one in maps], axis=1)
+    write_raw(readouts(LINES, samples, with_trajectory=False)[::2], kind="cartesian")
+    command.fails("give --maps", "recon", "raw.h5", "-o", "x")
+    write_cfl("maps", maps[:, None])
+    command("recon", "raw.h5", "--maps", "maps", "-o", "x")
+    assert relative_error(read_cfl("x"), truth) < 0.02
+
+
+@pytest.mark.parametrize("components", [2, 3])
+def test_the_order_and_the_sign(command, components):
+    trajectory, image = radial((21, 30), 9, 16), noise((21, 30), 0)
+    write_cfl("traj", np.pad(trajectory, [(0, 0), (0, 0), (3 - components, 0)]))
+    write_cfl("image", image)
+    command("nufft", "traj", "image", "--order", "zyx", "--sign", "1", "-o", "samples")
+    assert relative_error(read_cfl("samples"), direct_sum(-trajectory, image)) < 1e-3
+
+
+def test_each_frame_and_coil_is_reconstructed_in_its_place(command):
+    trajectory, maps = radial((32, 32), 60, 64), coil_maps((32, 32), 2)
+    frames = np.stack([blob(), 2 * blob().T])
+    write_trajectory("traj", trajectory)
+    data = np.array([[direct_sum(trajectory, one * x) for one in maps] for x in frames])
+    write_cfl("data", data[..., None])
+    write_cfl("maps", maps[:, None])
+    words = ["recon", "traj", "data", "--size", "32,32", "--maps", "maps", "-o"]
+    command(*words, "x", "--save-maps", "saved")
+    assert relative_error(read_cfl("x"), frames) < 0.05
+    assert np.array_equal(read_cfl("saved"), [maps, maps])
+    command.fails("holds one frame", *words, "x.nii")
+
+
+def test_no_output_replaces_an_input(command):
+    trajectory = radial((8, 8), 4, 8)
+    write_trajectory("traj", trajectory)
+    for name, shape in ("data", (2, 4, 8, 1)), ("maps", (2, 1, 8, 8)), ("weights", (4, 8, 1)):
+        write_cfl(name, np.ones(shape))
+    write_ismrmrd("raw.nrrd", radial((32, 32), 4, 8), [noise((1, 4, 8), 0)])
+    operator = "traj data --size 8,8 --maps maps --weights weights"
+    for words in [
+        *(f"recon {operator} -o {name}" for name in ("traj", "data.hdr", "maps", "./weights")),
+        f"recon {operator} -o x --save-maps maps",
+        f"recon {operator} -o data.img",
+        f"nufft {operator} --adjoint -o data",
+        "density traj --size 8,8 -o traj.cfl",
+        "recon raw.nrrd -o raw.nrrd",
+    ]:
+        command.fails("would replace the input", *words.split())
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("nufft t k --adjoint", "--size"),
+        ("nufft t k --adjoint --normal --size 8,8", "--normal"),
+        ("nufft t k --sign 0", "--sign"),
+        ("nufft t k --maps=", "empty"),
+        ("density t", "--size"),
+        ("recon t k --size 8,8 --frame 0", "--frame"),
+        ("recon t k --size 8,8 --units cycles-per-m", "ISMRMRD"),
+        ("recon t --fov 8,-8", "--fov"),
+        ("recon t --iterations 0", "--iterations"),
+    ],
+)
+def test_a_wrong_command_line(command, words, cause):
+    done = command.run(*words.split(), "-o", "x")
+    assert done.returncode == 2 and cause in done.stderr

@@ -134,3 +134,13 @@ def test_the_papers_case():
         np.sum(np.abs(samples.astype(complex)) ** 2), rel=1e-5
     )
     assert device.take_memory_usage()[0] < 1e9
+
+
+def test_a_buffer_is_read_only_into_an_array_of_its_own_form():
+    values = noise((2, 3), 0)
+    buffer, out = voxkiln.Buffer(values), np.zeros((2, 2, 3), np.complex64)
+    buffer.numpy(out=out[1])
+    assert np.array_equal(out[1], values) and not out[0].any()
+    for wrong in out[0, :1], out[:, 0], np.zeros((2, 3), np.float32):
+        with pytest.raises(voxkiln.ArgumentError, match="out must be"):
+            buffer.numpy(out=wrong)

@@ -62,7 +62,7 @@ def test_bad_input_and_cancelling_change_nothing(tmp_path):
         return write_cfl(tmp_path / "bad", array)
 
     refused("cancelled", trajectory, kspace, error=InterruptedError, progress=cancel)
-    refused("absent.hdr", tmp_path / "absent", kspace, error=FileNotFoundError)
+    refused("absent.hdr: No such file", tmp_path / "absent", kspace)
     refused("a trajectory is 3 x samples", kspace, trajectory)
     refused("real and finite", pair(np.full((3, 40, 32), 1j)), kspace)
     refused("makes it 1 x 40 x 32", trajectory, pair(np.ones((1, 32, 40))))
@@ -72,6 +72,6 @@ def test_bad_input_and_cancelling_change_nothing(tmp_path):
     refused("field_of_view", trajectory, kspace, field_of_view=(-1, 5))
     refused("three sides", trajectory, kspace, size=(20, 16, 4), field_of_view=(5, 5))
     refused("trajectory", trajectory, kspace, size=(8, 8))
-    for header, cause in [("1 40 33", "bytes"), ("1 40 x", "Dimensions"), ("1 0", "Dimensions")]:
+    for header, cause in [("1 40 33", "bytes"), ("1 40 x", "whole numbers"), ("1 0", "zero")]:
         kspace.with_suffix(".hdr").write_text(f"# Dimensions\n{header}\n")
         refused(cause, trajectory, kspace)

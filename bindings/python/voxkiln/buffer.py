@@ -48,9 +48,13 @@ class Buffer(_calls.Handle):
         _calls.Handle.__init__(buffer, "buffer", make, *arguments)
         return buffer
 
-    def numpy(self) -> NDArray[Any]:
-        """Copies the values to the host."""
-        array = np.empty(self.shape, self.dtype)
+    def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Copies the values to the host, into `out` if it is given."""
+        array = np.empty(self.shape, self.dtype) if out is None else out
+        if (array.shape, array.dtype) != (self.shape, self.dtype) or not array.flags.carray:
+            raise _calls.ArgumentError(
+                f"out must be a writable C array of {self.dtype}, with shape {self.shape}"
+            )
         _calls.check(c.buffer_read(self, array.ctypes.data, self._floats()))
         return array
 

@@ -29,7 +29,7 @@ class NufftInfo:
 
 
 def _options(shape: Sequence[int], tolerance: float, units: Units, sign: int) -> Any:
-    if len(shape) not in (2, 3) or min(shape) < 0:
+    if len(shape) not in (2, 3) or not all(0 <= side < 2**64 for side in shape):
         raise _calls.ArgumentError(f"shape: {tuple(shape)} is not that of a 2D or 3D image")
     return _calls.options(
         "nufft",

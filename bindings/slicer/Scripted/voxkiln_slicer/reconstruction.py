@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import voxkiln
+from voxkiln.io.bart_layout import BartArray
+from voxkiln.io.errors import File, FileError
 
-from .bart import File, read_frame
 from .images import write_volume
 from .transforms import Matrix, translation
 
@@ -33,49 +34,42 @@ def reconstruct(
     """
     if output is None or output.GetClassName() != "vtkMRMLScalarVolumeNode":
         raise voxkiln.ArgumentError("choose a scalar volume as the output")
-    points = _read_trajectory(trajectory)
-    samples = _read_kspace(kspace, points)
+    places = _read_frame(trajectory)
+    places.require_trajectory()
+    points, samples = _points(places), _read_frame(kspace)
+    samples.require_samples_of(places)
     sides = _size_for(points) if size is None else [*_two_or_three("size", size), 1][:3]
     matrix = _ijk_to_ras(sides, field_of_view)
-    # Transposed, BART's arrays have the library's order: coils first, and x last.
     found = voxkiln.reconstruct(
-        points[::-1].reshape(3, -1, order="F").T,
-        samples.reshape(-1, samples.shape[3], order="F").T,
+        points[:, ::-1],
+        samples.frame(0).reshape(samples.coils, -1),
         sides[::-1],
-        maps=None if maps is None else read_frame(maps).T,
+        maps=None if maps is None else _read_frame(maps).frame(0),
         **options,
     )
     write_volume(output, np.abs(found.image().numpy()).T, matrix, None)
     return found.report
 
 
-def _read_trajectory(name: File) -> NDArray[np.float32]:
-    """3 x samples x spokes."""
-    points = read_frame(name)
-    if points.shape[0] not in (2, 3) or points.shape[3] != 1:
-        raise voxkiln.ArgumentError(
-            f"{name} is {_text(points.shape)}, but a trajectory is 3 x samples x spokes"
-        )
-    if points.imag.any() or not np.isfinite(points).all():
-        raise voxkiln.ArgumentError(f"{name}: a trajectory must be real and finite")
-    return np.pad(points.real[..., 0], [(0, 3 - len(points)), (0, 0), (0, 0)])
+def _read_frame(name: File) -> BartArray:
+    if not name:
+        raise voxkiln.ArgumentError("choose the files of the trajectory and of k-space")
+    array = BartArray.read(name)
+    if array.frame_count > 1:
+        raise FileError(f"{name} has {array.frame_count} frames, and a volume holds one")
+    return array
 
 
-def _read_kspace(name: File, points: NDArray[np.float32]) -> NDArray[np.complex64]:
-    samples = read_frame(name)
-    own, wanted = samples.shape[1:3], points.shape[1:]
-    run_together = np.prod(own) == np.prod(wanted) and 1 in (own[1], wanted[1])
-    if len(samples) != 1 or not (own == wanted or run_together):
-        raise voxkiln.ArgumentError(
-            f"{name} is {_text(samples.shape)}, "
-            f"but the trajectory makes it 1 x {_text(wanted)} x coils"
-        )
-    return samples
+def _points(trajectory: BartArray) -> NDArray[np.float32]:
+    """With x, y and z in a row for each sample."""
+    if trajectory.values.imag.any() or not np.isfinite(trajectory.values).all():
+        raise FileError(f"{trajectory.name}: a trajectory must be real and finite")
+    return np.pad(trajectory.real_frame(0), [(0, 0), (0, 3 - trajectory.space[0])])
 
 
 def _size_for(points: NDArray[np.float32]) -> list[int]:
     # Rounding in the file must not add two voxels.
-    reach = np.abs(points).max(axis=(1, 2)).astype(np.float64).round(2)
+    reach = np.abs(points).max(axis=0).astype(np.float64).round(2)
     return [max(1, 2 * int(np.ceil(cycles))) for cycles in reach]
 
 
@@ -95,7 +89,3 @@ def _two_or_three(argument: str, sides: Sequence[Any]) -> Sequence[Any]:
     if len(sides) not in (2, 3) or not all(0 < side < np.inf for side in sides):
         raise voxkiln.ArgumentError(f"{argument}: {sides} is not 2 or 3 positive numbers")
     return sides
-
-
-def _text(shape: Sequence[int]) -> str:
-    return " x ".join(map(str, shape))
