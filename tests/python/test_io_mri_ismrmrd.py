@@ -198,6 +198,9 @@ def test_whole_files_that_cannot_be_read_are_not_called_damaged():
     with h5py.File("raw.h5", "r+") as file:
         del file["dataset/xml"]
     whole("no XML header")
+    with h5py.File("raw.h5", "w") as file:
+        file["dataset/data"] = np.zeros(1, [("head", "u2"), ("traj", "f4"), ("data", "f4")])
+    whole("does not hold ISMRMRD's acquisitions")
 
 
 def test_a_file_that_another_program_is_writing():

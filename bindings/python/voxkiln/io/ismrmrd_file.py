@@ -9,7 +9,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from ismrmrd.hdf5 import acquisition_header_dtype
+from ismrmrd.hdf5 import acquisition_dtype
 from numpy.typing import NDArray
 
 from .errors import FileError
@@ -48,9 +48,7 @@ def _read(file: h5py.File) -> tuple[bytes, NDArray[Any]]:
     xml, data = members.get("xml"), members.get("data")
     if not isinstance(data, h5py.Dataset) or not data.size:
         raise FileError("it has no imaging data")
-    if not _has_fields(data.dtype, ("head", "traj", "data")) or not _has_fields(
-        data.dtype["head"], acquisition_header_dtype.names
-    ):
+    if not _has_fields(data.dtype, acquisition_dtype):
         raise FileError("its dataset does not hold ISMRMRD's acquisitions")
     if not isinstance(xml, h5py.Dataset) or xml.size != 1 or not h5py.check_string_dtype(xml.dtype):
         raise FileError("its dataset has no XML header")
@@ -59,5 +57,9 @@ def _read(file: h5py.File) -> tuple[bytes, NDArray[Any]]:
     return bytes(np.ravel(xml[()])[0]), np.ravel(data[()])
 
 
-def _has_fields(dtype: np.dtype[Any], names: tuple[str, ...]) -> bool:
-    return set(names) <= set(dtype.names or ())
+def _has_fields(found: np.dtype[Any], standard: np.dtype[Any]) -> bool:
+    """At every depth. Writers differ in their padding, so the two need not be equal."""
+    return all(
+        name in (found.names or ()) and _has_fields(found[name], standard[name])
+        for name in standard.names or ()
+    )
