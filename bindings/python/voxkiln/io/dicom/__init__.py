@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 from ...host_image import HostImage
-from .files import is_dicom, without_warnings
+from ..image_formats.quiet import quietly
+from .files import is_dicom
 
 __all__ = ["is_dicom", "read_dicom"]
 
@@ -27,7 +28,7 @@ def read_dicom(
     from .series import choose_series, survey
     from .stacks import arrange, choose_stack, choose_volumes, time_step
 
-    with without_warnings():
+    with quietly():
         found = survey(path)
         chosen, stack_number = choose_series(found, None if series is None else str(series))
         stack = choose_stack(frames_of(chosen.files), chosen.name, stack_number)

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from pydicom import Dataset
+from pydicom.errors import BytesLengthException
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 from pydicom.valuerep import DT
@@ -44,7 +45,7 @@ class Attributes:
             numbers = tuple(map(float, self.values(keyword)))
             if len(numbers) in (0, count) and all(map(math.isfinite, numbers)):
                 return numbers
-        except (TypeError, ValueError):
+        except (BytesLengthException, TypeError, ValueError):
             pass
         raise FileError(f"its {keyword} is not {'a number' if count == 1 else f'{count} numbers'}")
 
@@ -67,7 +68,7 @@ class Attributes:
         if not text and (time := self.text("AcquisitionTime")):
             text = (self.text("AcquisitionDate") or "20000101") + time
         try:
-            moment = DT(text) if text else None
+            moment: datetime | None = DT(text) if text else None
         except ValueError:
             moment = None
         if moment is None:

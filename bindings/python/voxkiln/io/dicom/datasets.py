@@ -8,12 +8,15 @@ from pathlib import Path
 from pydicom import Dataset, dcmread, uid
 from pydicom.dataelem import RawDataElement
 from pydicom.pixels.utils import get_expected_length
+from pydicom.tag import Tag
 
 from ..errors import FileError
 from .attributes import Attributes
-from .files import NO_PIXELS
+from .files import TRUNCATED
 
 PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+CUT = "it is truncated: pixels are missing"
+MISCOUNTED = "it is damaged: its pixels are not as many as its header says"
 #: Longer values are read only when they are asked for.
 DEFERRED_BYTES = 256
 UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -43,8 +46,7 @@ def read_dataset(path: Path) -> Content:
     dataset = dcmread(path, force=True, defer_size=DEFERRED_BYTES)
     keyword = next((keyword for keyword in PIXEL_KEYWORDS if keyword in dataset), None)
     if keyword is None:
-        # pydicom drops the whole dataset when compressed pixels lack their end.
-        raise FileError(NO_PIXELS if len(dataset) else "it is truncated: pixels are missing")
+        raise _missing_pixels(path, dataset)
     if not dataset.file_meta.get("TransferSyntaxUID"):
         dataset.file_meta.TransferSyntaxUID = SYNTAXES[dataset.original_encoding]
     # The oldest files leave these out.
@@ -53,7 +55,7 @@ def read_dataset(path: Path) -> Content:
     header = Attributes(dataset)
     for name in "Rows", "Columns", "BitsAllocated":
         if header.number(name, 0) < 1:
-            raise FileError(f"it is damaged: it has pixels, but no {name}")
+            raise FileError(f"it has pixels, but its header has no {name}")
     count = int(header.number("NumberOfFrames", 0)) or 1
 
     element, size = dataset.get_item(keyword, keep_deferred=True), path.stat().st_size
@@ -63,10 +65,24 @@ def read_dataset(path: Path) -> Content:
     else:
         is_deflated = dataset.file_meta.TransferSyntaxUID == uid.DeflatedExplicitVRLittleEndian
         if not is_deflated and element.value_tell + element.length > size:
-            raise FileError("it is truncated: pixels are missing")
+            raise FileError(CUT)
         # Padding is common, but a whole frame more means that the header is wrong.
         expected = get_expected_length(dataset)
         fits = 0 <= element.length - expected < max(expected // count, 2)
     if not fits:
-        raise FileError("it is damaged: its pixels are not as many as its header says")
+        raise FileError(MISCOUNTED)
     return Content(dataset, keyword, count)
+
+
+def _missing_pixels(path: Path, dataset: Dataset) -> FileError:
+    """Tells a header that was saved alone from a file that was cut, as far as its end shows."""
+    # pydicom drops the whole dataset when compressed pixels lack their end.
+    if not len(dataset):
+        return FileError(CUT)
+    tag = max(dataset.keys())
+    last = dataset.get_item(tag, keep_deferred=True)
+    if isinstance(last, RawDataElement) and last.value_tell + last.length != path.stat().st_size:
+        return FileError(TRUNCATED)
+    if tag >= Tag("PixelRepresentation"):
+        return FileError("it is a DICOM header without pixels")
+    return FileError("it ends before any pixels: it is truncated, or was saved without them")

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import FileError, about
+from ..image_formats.quiet import quietly
 
 #: A DICOM file has this mark after a preamble, which is usually blank.
-MARK, START_BYTES = b"DICM", 132
+MARK, PREAMBLE_BYTES = b"DICM", 128
 #: Older files have neither, and begin with a tag of group 2 or 8.
 BARE_STARTS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 TRUNCATED = "it is truncated or damaged"
-NO_PIXELS = "it ends before any pixels: it is truncated, or was saved without them"
-
-# Python's warning filters, like standard error, belong to the whole process.
-_silence = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -35,34 +30,26 @@ class DicomFile:
         with about(self.name) if self.name else nullcontext():
             try:
                 yield
-            except (FileError, MemoryError):
+            except (FileError, ImportError, MemoryError):
                 raise
             except Exception as error:
                 # pydicom raises a dozen types for bad bytes, among them OSError without a number.
                 raise FileError(getattr(error, "strerror", None) or TRUNCATED) from error
 
 
-@contextmanager
-def without_warnings() -> Iterator[None]:
-    """pydicom warns of each harmless breach of the standard, and nibabel of its own youth."""
-    with _silence, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
-
-
 def start_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(START_BYTES)
+        return file.read(PREAMBLE_BYTES + len(MARK))
 
 
 def is_dicom(path: Path) -> bool:
-    """By its content. A `.dcm` file that begins with nothing but zeros is the remains of one."""
+    """By its content. A `.dcm` file with a blank start and no mark is the remains of one."""
     if not path.is_file():
         return False
     start = start_of(path)
-    if start[START_BYTES - len(MARK) :] == MARK:
+    if start[PREAMBLE_BYTES:] == MARK:
         return True
-    if not any(start):
+    if not any(start[:PREAMBLE_BYTES]):
         return path.suffix.lower() == ".dcm"
     return start.startswith(BARE_STARTS) and _is_bare_dataset(path)
 
@@ -72,7 +59,7 @@ def _is_bare_dataset(path: Path) -> bool:
 
     signs = ["SOPClassUID", "Modality", "Rows"]
     try:
-        with without_warnings():
+        with quietly():
             dataset = dcmread(path, force=True, stop_before_pixels=True, specific_tags=signs)
     except Exception:
         return False

@@ -63,7 +63,8 @@ class Frame:
     """One 2D image. Two that are equal may be copies."""
 
     file: DicomFile = field(compare=False)
-    instance: str
+    instance_number: float
+    #: Within its file.
     index: int
     #: The row and column at which it starts in a mosaic.
     corner: tuple[int, int]
@@ -98,8 +99,7 @@ def frames_of(files: list[DicomFile]) -> list[Frame]:
 
 
 def _have_same_pixels(file: DicomFile, other: DicomFile) -> bool:
-    first, second = (read_dataset(one.path) for one in (file, other))
-    return first.pixels == second.pixels
+    return read_dataset(file.path).pixels == read_dataset(other.path).pixels
 
 
 def _frames_in(file: DicomFile) -> Iterator[Frame]:
@@ -159,7 +159,7 @@ def _frame(file: DicomFile, index: int, header: Attributes) -> Frame:
     component = component or " ".join(w for w in header.values("ImageType")[2:] if w in COMPONENTS)
     return Frame(
         file,
-        header.text("SOPInstanceUID"),
+        header.hint("InstanceNumber"),
         index,
         (0, 0),
         plane,
@@ -177,7 +177,7 @@ def _frame(file: DicomFile, index: int, header: Attributes) -> Frame:
         ),
         settings=tuple(map(header.text, SETTINGS.split())),
         dimension_indices=tuple(header.values("DimensionIndexValues")),
-        order=(time_point, acquisition, acquired, trigger, echo, header.hint("InstanceNumber")),
+        order=(time_point, acquisition, acquired, trigger, echo),
         times=(trigger, acquired, time_point * repetition if repetition > 0 else -math.inf),
     )
 
@@ -211,9 +211,10 @@ def _offsets(header: Attributes, frames: list[Frame]) -> Vector:
     """Of frames that share one position, along their normal."""
     # A dose's offsets start at zero or at the first frame's own z (PS3.3 C.8.8.3.2).
     if offsets := header.numbers("GridFrameOffsetVector", len(frames)):
-        return np.array(offsets) - offsets[0]
+        return np.array(offsets, np.float64) - offsets[0]
+    # In nuclear medicine the spacing's sign gives the direction (C.8.4.15).
     slices = header.numbers("SliceVector", len(frames)) or range(1, len(frames) + 1)
-    return (np.array(slices, float) - 1) * frames[0].depth
+    return (np.array(slices, np.float64) - 1) * frames[0].depth
 
 
 def _tiles(mosaic: Frame, header: Attributes) -> Iterator[Frame]:

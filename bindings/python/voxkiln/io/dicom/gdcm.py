@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,8 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate, get_frame
 
 from ..errors import FileError
+from ..image_formats.quiet import quietly
+from .datasets import MISCOUNTED
 
 LAYOUT = """Rows Columns SamplesPerPixel PhotometricInterpretation PlanarConfiguration BitsAllocated
 BitsStored HighBit PixelRepresentation"""
@@ -32,7 +32,8 @@ def decode_with_gdcm(dataset: Dataset, index: int) -> NDArray[Any]:
         file, log = Path(folder, "frame.dcm"), Path(folder, "log")
         _bare_frame(dataset, index).save_as(file, enforce_file_format=True)
         try:
-            with _standard_error_to(log):
+            with quietly(), log.open("wb") as complaints:
+                os.dup2(complaints.fileno(), 2)  # `quietly` puts standard error back.
                 image = sitk.ReadImage(str(file), imageIO="GDCMImageIO")
         except RuntimeError as error:
             raise FileError(failure) from error
@@ -40,7 +41,7 @@ def decode_with_gdcm(dataset: Dataset, index: int) -> NDArray[Any]:
             raise FileError("its compressed pixels are truncated or damaged")
     pixels: NDArray[Any] = np.array(sitk.GetArrayViewFromImage(image)[0])
     if pixels.shape[:2] != (dataset.Rows, dataset.Columns):
-        raise FileError("it is damaged: its pixels are not as many as its header says")
+        raise FileError(MISCOUNTED)
     return pixels
 
 
@@ -58,15 +59,3 @@ def _bare_frame(dataset: Dataset, index: int) -> Dataset:
     count = int(dataset.get("NumberOfFrames") or 1)
     bare.PixelData = encapsulate([get_frame(dataset.PixelData, index, number_of_frames=count)])
     return bare
-
-
-@contextmanager
-def _standard_error_to(path: Path) -> Iterator[None]:
-    with path.open("wb") as log:
-        saved = os.dup(2)
-        try:
-            os.dup2(log.fileno(), 2)
-            yield
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)

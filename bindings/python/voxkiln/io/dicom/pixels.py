@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
-from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
+from pydicom.pixels.utils import pixel_array
 
 from ..colour import to_grey
 from ..errors import FileError
@@ -23,36 +25,37 @@ JPEG_SYNTAXES = {
 
 
 def read_voxels(volumes: list[list[Frame]]) -> NDArray[Any]:
-    """Indexed x, y, z, and by volume if there are several. One file is open at a time."""
+    """Indexed x, y, z, and by volume if there are several."""
     frames = [frame for volume in volumes for frame in volume]
-    by_file: dict[DicomFile, list[int]] = {}
+    shape = len(frames), frames[0].plane.rows, frames[0].plane.columns
+    slices = _slices(frames)
+    first, pixels = next(slices)
+    voxels, filled = np.empty(shape, pixels.dtype), [first]
+    voxels[first] = pixels
+    for number, pixels in slices:
+        # A slice with its own scaling may need a wider type than those before it.
+        if (common := _common_type(voxels.dtype, pixels.dtype)) != voxels.dtype:
+            wider = np.empty(shape, common)
+            wider[filled] = voxels[filled]
+            voxels = wider
+        voxels[number] = pixels
+        filled.append(number)
+    return (voxels.reshape(len(volumes), -1, *shape[1:]) if len(volumes) > 1 else voxels).T
+
+
+def _slices(frames: list[Frame]) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Each with its number in `frames`. A file is opened once, and a mosaic is decoded once."""
+    numbers: dict[DicomFile, dict[int, list[int]]] = {}
     for number, frame in enumerate(frames):
-        by_file.setdefault(frame.file, []).append(number)
-    plane = frames[0].plane
-    voxels, filled = np.empty(0), list[int]()
-    for file, numbers in by_file.items():
+        numbers.setdefault(frame.file, {}).setdefault(frame.index, []).append(number)
+    for file, by_index in numbers.items():
         with file.blamed():
-            dataset, index = read_dataset(file.path).dataset, None
-            for number in numbers:
-                frame = frames[number]
-                if frame.index != index:
-                    index = frame.index
-                    pixels = _values(_decode(dataset, index), dataset, frame)
-                kind = _common_type(voxels.dtype, pixels.dtype) if filled else pixels.dtype
-                if not filled or kind != voxels.dtype:
-                    before, voxels = (
-                        voxels,
-                        np.empty((len(frames), plane.rows, plane.columns), kind),
-                    )
-                    for done in filled:
-                        voxels[done] = before[done]
-                    del before
-                top, left = frame.corner
-                voxels[number] = pixels[top : top + plane.rows, left : left + plane.columns]
-                filled.append(number)
-    if len(volumes) > 1:
-        voxels = voxels.reshape(len(volumes), -1, plane.rows, plane.columns)
-    return voxels.T
+            dataset = read_dataset(file.path).dataset
+            for index, tiles in by_index.items():
+                pixels = _values(_decode(dataset, index), dataset, frames[tiles[0]])
+                for number in tiles:
+                    (top, left), plane = frames[number].corner, frames[number].plane
+                    yield number, pixels[top : top + plane.rows, left : left + plane.columns]
 
 
 def _common_type(a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
@@ -97,7 +100,7 @@ def _values(stored: NDArray[Any], dataset: Dataset, frame: Frame) -> NDArray[Any
 def _rescaled(stored: NDArray[Any], slope: float, intercept: float) -> NDArray[Any]:
     if (slope, intercept) == (1, 0):
         return stored
-    values = np.multiply(stored, slope, dtype=np.float64)
+    values: NDArray[np.float64] = np.multiply(stored, slope, dtype=np.float64)
     values += intercept
     if stored.dtype.kind != "f" and slope % 1 == intercept % 1 == 0:
         ends = [int(end) * slope + intercept for end in (stored.min(), stored.max())]

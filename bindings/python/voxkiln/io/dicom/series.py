@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections import Counter
@@ -12,11 +13,12 @@ from pathlib import Path
 from pydicom import Dataset
 from pydicom.filereader import read_file_meta_info, read_partial
 from pydicom.tag import BaseTag, Tag
-from pydicom.uid import UID, MediaStorageDirectoryStorage
+from pydicom.uid import UID, MediaStorageDirectoryStorage, RTDoseStorage
 
 from ..errors import AmbiguousFileError, FileError
 from .attributes import Attributes
-from .files import NO_PIXELS, TRUNCATED, DicomFile, is_dicom, start_of
+from .datasets import read_dataset
+from .files import TRUNCATED, DicomFile, is_dicom, start_of
 
 SUMMARY = "SOPClassUID SeriesDescription SeriesInstanceUID SeriesNumber NumberOfFrames Rows Columns"
 SUMMARY_TAGS: list[BaseTag | int] = [Tag(keyword) for keyword in SUMMARY.split()]
@@ -39,7 +41,7 @@ class Series:
     files: list[DicomFile] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.description} {sized(self.size, self.images)}".replace("  ", " ")
+        return f"{self.name}: " + f"{self.description} {sized(self.size, self.images)}".lstrip()
 
 
 @dataclass
@@ -80,7 +82,7 @@ def survey(path: Path) -> Survey:
             uid, number = header.text("SeriesInstanceUID"), header.text("SeriesNumber")
             number = str(int(number)) if number.isdecimal() else number
             if (uid or number) not in found:
-                size = f"{header.text('Columns')}x{header.text('Rows')}"
+                size = "x".join(header.text(side) or "0" for side in ("Columns", "Rows"))
                 found[uid or number] = Series(uid, number, header.text("SeriesDescription"), size)
             found[uid or number].files.append(file)
             found[uid or number].images += int(max(header.hint("NumberOfFrames"), 1))
@@ -110,7 +112,7 @@ def choose_series(found: Survey, choice: str | None) -> tuple[Series, int | None
         cause = f"{found.subject} has {len(matches)} DICOM series"
         cause += f" with the number {matches[0].number}" if choice else ""
         raise AmbiguousFileError(cause, "series", listing([str(one) for one in matches]))
-    _require_no_stub(matches[0], found.other_files)
+    _require_no_remains(matches[0], found.other_files)
     return matches[0], stack
 
 
@@ -160,12 +162,16 @@ def _summary(path: Path) -> Attributes | UID:
         raise FileError(TRUNCATED)
     if is_known and not IMAGE_CLASS.search(kind.name):
         return kind
-    # With its series known, a file that ends early spoils no other.
-    if "Rows" in header or (not goes_on and "SeriesNumber" in header and is_known):
+    if "Rows" in header:
         return Attributes(header)
-    if goes_on or (kind and not is_known):
+    # A dose may be histograms alone, and a vendor's own class may be anything.
+    if (goes_on and kind == RTDoseStorage) or (kind.is_valid and not is_known):
         return kind
-    raise FileError(NO_PIXELS)
+    # With its series known, a broken image spoils no other.
+    if "SeriesNumber" in header:
+        return Attributes(header)
+    read_dataset(path)  # It names the cause more closely, if it can.
+    raise FileError(TRUNCATED)
 
 
 def _why_no_image(kind: UID) -> str:
@@ -174,8 +180,8 @@ def _why_no_image(kind: UID) -> str:
     return "it is a DICOM object without an image" + (f" ({kind.name})" if kind else "")
 
 
-def _require_no_stub(series: Series, others: list[DicomFile]) -> None:
-    """A slice that is cut before its mark is known by its likeness to the slices beside it."""
+def _require_no_remains(series: Series, others: list[DicomFile]) -> None:
+    """A slice that has lost its mark is known by its likeness to the slices beside it."""
 
     def pattern(path: Path) -> tuple[Path, str]:
         return path.parent, re.sub(r"^\.\d+$", ".0", path.suffix)
@@ -184,6 +190,12 @@ def _require_no_stub(series: Series, others: list[DicomFile]) -> None:
     for file in others:
         sibling = siblings.get(pattern(file.path))
         with file.blamed():
-            is_hidden = file.path.name.startswith(".")
-            if sibling and not is_hidden and start_of(sibling).startswith(start_of(file.path)):
+            if sibling and not file.path.name.startswith(".") and _resembles(file.path, sibling):
                 raise FileError(TRUNCATED)
+
+
+def _resembles(path: Path, sibling: Path) -> bool:
+    """Whether it is the start of a file like `sibling`, or is as long and was blanked."""
+    start, sizes = start_of(path), [one.stat().st_size for one in (path, sibling)]
+    is_blanked = not any(start) and math.isclose(*sizes, rel_tol=0.05)
+    return is_blanked or start_of(sibling).startswith(start)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,11 @@ from ..errors import AmbiguousFileError, FileError
 from .frames import Frame, Plane, Vector
 from .series import listing, sized
 
+#: One frame in each place.
 Volume = list[Frame]
+#: The frames that lie at one height.
+Place = list[Frame]
+Label = Callable[[Frame], Hashable]
 
 #: Direction cosines that differ by this much are the same, as are spacings by this share.
 PLANE_TOLERANCE = 5e-4
@@ -29,7 +33,7 @@ def choose_stack(frames: list[Frame], series: str, number: int | None) -> list[F
     """Stacks count from 1, in the order of their first images."""
     stacks: list[list[Frame]] = []
     homes: dict[Plane, list[Frame]] = {}
-    for frame in sorted(frames, key=lambda frame: (frame.order[-1], frame.index)):
+    for frame in sorted(frames, key=lambda frame: (frame.instance_number, frame.index)):
         if frame.plane not in homes:
             home = next((one for one in stacks if _are_alike(one[0].plane, frame.plane)), [])
             homes[frame.plane] = home
@@ -65,9 +69,9 @@ def choose_volumes(volumes: list[Volume], choice: int | Literal["all"] | None) -
         return volumes
     if choice is None:
         raise AmbiguousFileError(f"it has {count} volumes", "volume", f"0 to {count - 1}")
-    if not 0 <= choice < count:
-        there = f"volumes 0 to {count - 1}" if count > 1 else "volume 0"
-        raise FileError(f"it has no volume {choice}, only {there}")
+    if not isinstance(choice, int | np.integer) or not 0 <= choice < count:
+        held = f"{count} volumes, 0 to {count - 1}" if count > 1 else "one volume, 0"
+        raise FileError(f"it has {held}, and no volume {choice!r}")
     return [volumes[choice]]
 
 
@@ -101,8 +105,8 @@ def _describe(stack: list[Frame]) -> str:
     return f"{view if plane.is_placed else 'without a position'} {size}"
 
 
-def _places(stack: list[Frame], axes: Vector) -> list[list[Frame]]:
-    """The frames at each height, from the lowest up."""
+def _places(stack: list[Frame], axes: Vector) -> list[Place]:
+    """From the lowest up."""
     heights = np.array([frame.position for frame in stack]) @ axes[2]
     order = np.argsort(heights, kind="stable")
     rises = np.diff(heights[order]) > SAME_PLACE * _pixel(axes)
@@ -116,12 +120,11 @@ def _places(stack: list[Frame], axes: Vector) -> list[list[Frame]]:
     return places
 
 
-def _volumes(places: list[list[Frame]]) -> list[Volume]:
-    """Labels that part whole volumes come first, since slices need not be numbered in step."""
+def _volumes(places: list[Place]) -> list[Volume]:
+    """Labels come before the order of acquisition, since slices need not be numbered in step."""
     groups = [places]
-    if len(places[0]) > 1:
-        for label in range(len(_labels(places[0][0]))):
-            groups = [part for group in groups for part in _split(group, label)]
+    for label in _labels(places[0][0]):
+        groups = [part for group in groups for part in _split(group, label)]
     volumes: list[Volume] = []
     for group in groups:
         for place in group:
@@ -132,80 +135,80 @@ def _volumes(places: list[list[Frame]]) -> list[Volume]:
                     "and nothing says which volume each belongs to"
                 )
         volumes += map(list, zip(*group, strict=True))
-    for volume in volumes:
-        for frame in volume:
-            for (name, own), (_, first) in zip(frame.identity, volume[0].identity, strict=True):
-                if own != first:
-                    raise FileError(
-                        f"its slices form no whole volume: {_name(volume[0])} and {_name(frame)} "
-                        f"are of different {name}"
-                    )
+    for first, *others in volumes:
+        for frame in others:
+            for name, _ in set(frame.identity) - set(first.identity):
+                raise FileError(
+                    f"its slices form no whole volume: {_name(first)} and {_name(frame)} "
+                    f"are of different {name}"
+                )
     return sorted(volumes, key=lambda volume: _acquisition(volume[0]))
 
 
-def _labels(frame: Frame) -> tuple[Hashable, ...]:
-    indices = frame.dimension_indices
-    # Whichever of the indices counts slices parts no whole volumes, and so does no harm.
-    padded = (*indices, *[0] * MOST_DIMENSIONS)[:MOST_DIMENSIONS]
-    return *padded, frame.identity, *frame.settings, frame.file, frame.file.path.parent
+def _labels(example: Frame) -> list[Label]:
+    """What may tell volumes apart. One that counts slices parts no volumes, and does no harm."""
+
+    def entry(name: str, n: int) -> Label:
+        return lambda frame: getattr(frame, name)[n : n + 1]
+
+    lists = "identity", "dimension_indices", "settings"
+    entries = [entry(name, n) for name in lists for n in range(len(getattr(example, name)))]
+    return [*entries, lambda frame: frame.file, lambda frame: frame.file.path.parent]
 
 
-def _split(places: list[list[Frame]], label: int) -> list[list[list[Frame]]]:
-    """By one of their labels, if each place has the same values of it, and as often."""
+def _split(places: list[Place], label: Label) -> list[list[Place]]:
+    """By a label, if each place has the same values of it, and as often."""
     if len(places[0]) == 1:
         return [places]
-    values = [[_labels(frame)[label] for frame in place] for place in places]
-    counts = Counter(values[0])
-    if any(Counter(own) != counts for own in values):
+    counts = Counter(map(label, places[0]))
+    if any(Counter(map(label, place)) != counts for place in places):
         return [places]
-    parts: dict[Hashable, list[list[Frame]]] = {value: [[] for _ in places] for value in counts}
+    parts: dict[Hashable, list[Place]] = {value: [[] for _ in places] for value in counts}
     for height, place in enumerate(places):
-        for frame, value in zip(place, values[height], strict=True):
-            parts[value][height].append(frame)
+        for frame in place:
+            parts[label(frame)][height].append(frame)
     return list(parts.values())
 
 
-MOST_DIMENSIONS = 8
-
-
-def _acquisition(frame: Frame) -> tuple[tuple[float, ...], tuple[float, ...], int]:
-    return frame.dimension_indices, frame.order, frame.index
+def _acquisition(frame: Frame) -> tuple[tuple[float, ...], tuple[float, ...], float, int]:
+    return frame.dimension_indices, frame.order, frame.instance_number, frame.index
 
 
 def _matrix(volumes: list[Volume], axes: Vector) -> Vector:
     positions = np.array([[frame.position for frame in volume] for volume in volumes])
     first, last, count = positions[0, 0], positions[0, -1], positions.shape[1]
-    # Scanners write positions to two decimals, and some to one.
+    step = (last - first) / (count - 1) if count > 1 else axes[2] * abs(volumes[0][0].depth)
+    upright, spacing = axes[2] * (step @ axes[2]), abs(step @ axes[2])
+
+    # Scanners write positions to two decimals or more, and some to one.
     has_one_decimal = np.all(np.abs(positions - positions.round(1)) < 1e-6, axis=(0, 1))
     rounding = np.where(has_one_decimal, 0.1, 0.01) + 1e-6
-
-    step = axes[2] * abs(volumes[0][0].depth)
-    if count > 1:
-        step = (last - first) / (count - 1)
-        # A tilted gantry's shear stays, but not one that rounding alone has made.
-        upright = axes[2] * (step @ axes[2])
-        drift = np.linalg.norm(step - upright) * (count - 1)
-        is_upright = drift <= min(np.linalg.norm(rounding), ROUNDING_TOLERANCE * _pixel(axes))
-    spacing = abs(step @ axes[2])
     tolerance = np.clip(rounding, SLICE_TOLERANCE * spacing, ROUNDING_TOLERANCE * spacing)
-    errors = np.abs(positions - first - np.outer(range(count), step))
-    if (errors[0] > tolerance).any():
-        gaps = np.linalg.norm(np.diff(positions[0], axis=0), axis=1)
-        usual = np.sort(gaps)[(len(gaps) - 1) // 2]
-        odd = np.abs(gaps - usual).argmax()
-        raise FileError(
-            f"{UNEVEN}; one may be missing: {_name(volumes[0][odd])} and "
-            f"{_name(volumes[0][odd + 1])} are {gaps[odd]:.4g} mm apart, and others {usual:.4g} mm"
-        )
-    if (errors > tolerance).any():
-        number, height, _ = np.argwhere(errors > tolerance)[0]
+    is_astray = np.any(np.abs(positions - first - np.outer(range(count), step)) > tolerance, axis=2)
+    if is_astray[0].any():
+        raise _unevenness(volumes[0])
+    for number, height in np.argwhere(is_astray):
         raise FileError(
             f"its volumes do not lie in one place: {_name(volumes[number][height])} is shifted "
             f"against {_name(volumes[0][height])}"
         )
-    matrix = np.eye(4)
-    matrix[:3] = np.column_stack([*axes[:2], upright if count > 1 and is_upright else step, first])
-    return matrix
+
+    # A tilted gantry's shear stays, but not one that rounding alone has made.
+    drift = np.linalg.norm(step - upright) * (count - 1)
+    if drift <= min(float(np.linalg.norm(rounding)), ROUNDING_TOLERANCE * _pixel(axes)):
+        step = upright
+    return np.vstack([np.column_stack([*axes[:2], step, first]), [0, 0, 0, 1]])
+
+
+def _unevenness(volume: Volume) -> FileError:
+    steps = np.diff([frame.position for frame in volume], axis=0)
+    gaps = np.linalg.norm(steps, axis=1)
+    usual = np.argsort(gaps)[(len(gaps) - 1) // 2]
+    odd = np.linalg.norm(steps - steps[usual], axis=1).argmax()
+    return FileError(
+        f"{UNEVEN}; one may be missing: {_name(volume[odd])} and {_name(volume[odd + 1])} are "
+        f"{gaps[odd]:.4g} mm apart, and others {gaps[usual]:.4g} mm"
+    )
 
 
 def _pixel(axes: Vector) -> float:
@@ -213,9 +216,5 @@ def _pixel(axes: Vector) -> float:
 
 
 def _name(frame: Frame) -> str:
-    number = f"frame {frame.index + 1}"
-    return (
-        f"{number} of {frame.file.name}"
-        if frame.file.name and frame.index
-        else frame.file.name or number
-    )
+    name, number = frame.file.name, f"frame {frame.index + 1}"
+    return f"{number} of {name}" if name and frame.index else name or number
