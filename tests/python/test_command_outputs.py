@@ -72,7 +72,9 @@ def test_other_outputs_that_cannot_be_written_are_found_before_the_work(command)
     recon = ["recon", "traj", "data", "--size", "8,8", "-o"]
     for cause, words in [
         ("mask is empty", [*register, "t.h5"]),
-        ("try .h5", [*register, "t.nii"]),
+        ("t.png cannot be written", [*register, "t.png"]),
+        ("try .h5", [*register, "t.xyz"]),
+        ("try .h5", [*register, "t.lta"]),
         ("try .h5", [*register, "t.mat"]),
         ("cannot be written", [*register, "t.h5", "--inverse", "no/t.h5"]),
         ("voxels' type", [*register, "t.h5", "--jacobian", "j.png"]),
@@ -83,6 +85,53 @@ def test_other_outputs_that_cannot_be_written_are_found_before_the_work(command)
         ("two outputs", [*recon, "x", "--save-maps", "x.cfl"]),
     ]:
         command.fails(cause, *words)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "segment a.nii -o a.nii",
+        "segment a.nii -o folder/../a.nii",
+        "segment link.nii -o a.nii",
+        "segment a.nii -o mask.nii --field a.nii",
+        "segment a.nii --barrier b.mhd -o b.mhd",
+        "segment b.mhd -o b.nhdr",
+        "segment c.hdr -o c.img",
+        "segment folder -o folder/1.2.3.7.dcm",
+        "register a.nii b.mhd -o t.h5 --resampled b.mhd",
+        "register a.nii b.mhd -o a.nii",
+        "register a.nii a.nii --initial t.tfm -o t.tfm",
+        "register a.nii a.nii --moving-mask c.hdr -o t.h5 --jacobian c.hdr",
+        "apply t.tfm a.nii --reference b.mhd -o a.nii",
+        "apply t.tfm a.nii --reference b.mhd -o b.mhd",
+        "apply warp.nii a.nii --reference a.nii -o warp.nii",
+        "convert t.tfm --invert -o t.tfm",
+    ],
+)
+def test_no_output_or_its_companion_replaces_an_input(command, words):
+    scan = scans.Scan(ball().voxels, cases.centred(ball().voxels.shape, [1, 1, 1]))
+    for name in "a.nii", "b.mhd", "c.hdr":
+        scan.save(name)
+    write_dicom(scan, "folder")
+    os.symlink("a.nii", "link.nii")
+    sitk.WriteTransform(sitk.AffineTransform(3), "t.tfm")
+    sitk.WriteImage(sitk.Image([2, 2, 2], sitk.sitkVectorFloat32), "warp.nii")
+    command.fails("would replace the input", *words.split(), *SEGMENT * words.startswith("segment"))
+
+
+def test_an_empty_name_is_an_error(command):
+    words = [
+        "segment",
+        ball().save("a.nii"),
+        "-o",
+        "out.nii",
+        "--field",
+        "f.nii",
+        "--region",
+        "a.nii",
+    ]
+    for place in 1, 3, 5, 7:
+        command.fails("name is empty", *words[:place], "", *words[place + 1 :], *SEGMENT)
 
 
 def test_a_tilted_gantrys_shear_is_kept_or_refused(command):
@@ -142,6 +191,8 @@ def test_a_full_disk_under_an_image(command, ending):
         "--transform rigid -o t.tfm --inverse u.tfm --resampled r.mhd --jacobian j.hdr",
         "--transform deformable -o t.h5",
         "--transform deformable -o t.tfm",
+        "--transform deformable -o t.nii.gz",
+        "--transform rigid -o t.lta --inverse u.fsl",
     ],
 )
 def test_a_full_disk_under_a_registration(command, outputs):
@@ -213,7 +264,6 @@ def test_a_signal_while_the_outputs_are_written_leaves_nothing(command):
     words = ["apply", "same.tfm", "a.nii", "--reference", "a.nii", "-o", "out.nii.gz"]
 
     def is_writing():
-        # The rehearsal's small file comes and goes.
         with contextlib.suppress(FileNotFoundError):
             return any(path.stat().st_size > 9999 for path in Path().glob(".voxkiln-*/*"))
 

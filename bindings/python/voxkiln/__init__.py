@@ -4,11 +4,14 @@ Voxkiln is research software, not a certified medical device.
 """
 
 import atexit
+import importlib
 import logging
+import typing
 
 from ._calls import ArgumentError, Error, NoDeviceError, NoResultError, OutOfMemoryError
 from ._library import c as _c
 from .buffer import Buffer
+from .chain import Chain
 from .device import (
     CheckError,
     CheckReport,
@@ -32,6 +35,7 @@ __version__: str = _c.version().decode()
 __all__ = [
     "ArgumentError",
     "Buffer",
+    "Chain",
     "CheckError",
     "CheckReport",
     "CheckResult",
@@ -63,6 +67,17 @@ __all__ = [
     "register",
     "segment",
 ]
+
+if typing.TYPE_CHECKING:
+    from . import io as io
+else:
+
+    def __getattr__(name: str) -> object:
+        """Programs that read no files do not wait for `voxkiln.io`."""
+        if name != "io":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return importlib.import_module(".io", __name__)
+
 
 _LEVELS = {_c.LOG_ERROR: logging.ERROR, _c.LOG_WARNING: logging.WARNING, _c.LOG_INFO: logging.INFO}
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _calls
 from ._library import c
 from .device import Device, default_device
+from .foreign import unmasked
 from .grid import Grid
 from .image import Image
 
@@ -22,7 +23,7 @@ class Buffer(_calls.Handle):
 
     def __init__(self, values: ArrayLike, *, device: Device | None = None) -> None:
         dtype = np.complex64 if np.iscomplexobj(values) else np.float32
-        array = np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+        array = np.require(unmasked("values", values), dtype, ["C_CONTIGUOUS", "ALIGNED"])
         self._describe(device or default_device(), array.shape, dtype)
         super().__init__("buffer", c.buffer_create, self.device, array.ctypes.data, self._floats())
 
@@ -82,7 +83,7 @@ def as_buffer(argument: str, given: ArrayLike | Buffer, dtype: DTypeLike, device
         return given
     try:
         return Buffer(
-            np.asarray(given).astype(dtype, casting="same_kind", copy=False), device=device
+            unmasked("it", given).astype(dtype, casting="same_kind", copy=False), device=device
         )
     except (_calls.ArgumentError, TypeError) as error:
         raise _calls.ArgumentError(f"{argument}: {error}") from None

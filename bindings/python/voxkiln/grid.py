@@ -15,6 +15,13 @@ from ._library import c
 T = TypeVar("T")
 
 
+def homogeneous(axes: ArrayLike, origin: ArrayLike) -> NDArray[np.float64]:
+    """The matrix of `x -> axes @ x + origin`."""
+    matrix = np.eye(np.size(origin) + 1)
+    matrix[:-1, :-1], matrix[:-1, -1] = axes, origin
+    return matrix
+
+
 def to_4x4(argument: str, matrix: ArrayLike, dimensions: int) -> NDArray[np.float64]:
     """The library's form of a homogeneous matrix, which is 3x3 in 2D."""
     given = np.asarray(matrix, np.float64)
@@ -39,16 +46,22 @@ class Grid:
     """An array's shape, and the homogeneous matrix from its indices to the world.
 
     Column d of the matrix belongs to axis d of the array, as in nibabel. `fortran` says that the
-    first axis is the fastest in memory.
+    first axis is the fastest in memory. `source` is the package whose image it came from, if any.
     """
 
     shape: tuple[int, ...]
     matrix: NDArray[np.float64]
     fortran: bool = False
+    source: str | None = None
 
     def __post_init__(self) -> None:
         if len(self.shape) not in (2, 3) or min(self.shape) < 0:
             raise ArgumentError(f"an image has 2 or 3 axes, and this one has shape {self.shape}")
+
+    def in_3d(self) -> Grid:
+        """A 2D grid as one slice at z = 0, and a 3D one as it is."""
+        matrix = to_4x4("matrix", self.matrix, len(self.shape))
+        return Grid((*self.shape, 1)[:3], matrix, self.fortran or len(self.shape) == 2, self.source)
 
     def _ordered(self, each_axis: Sequence[T], third: T) -> list[T]:
         """A value for each of our axes, along the library's i, j and k."""
@@ -79,4 +92,4 @@ class Grid:
         dimensions = len(self.shape)
         columns = [*self._unordered(range(3)), dimensions]
         matrix = from_4x4(geometry.index_to_world, dimensions)[:, columns]
-        return Grid(self._unordered(list(geometry.size)), matrix, self.fortran)
+        return Grid(self._unordered(list(geometry.size)), matrix, self.fortran, self.source)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,13 @@ class HostImage:
                 f"{self.voxels.shape}"
             )
 
+    def in_3d(self) -> HostImage:
+        """A 2D image as one slice at z = 0, and any other as it is."""
+        if self.voxels.ndim > 2:
+            return self
+        return replace(self, voxels=self.voxels[..., None], matrix=self.grid.in_3d().matrix)
+
     @property
     def grid(self) -> Grid:
         """That of one volume."""
-        return Grid(self.voxels.shape[:3], self.matrix, fortran=True)
+        return Grid(self.voxels.shape[:3], self.matrix, fortran=True, source="voxkiln.io")

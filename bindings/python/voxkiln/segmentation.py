@@ -70,8 +70,9 @@ class Segmentation(_calls.Handle):
         chosen = [kind for value, kind in terms if value is not None]
         if len(chosen) > 1:
             raise _calls.ArgumentError("give only one of window, edge_threshold and speed")
-        given = {"speed_image": speed, "seed_mask": seed_mask, "barrier": barrier, "region": region}
-        images = {name: as_overlay(value, self.image) for name, value in given.items()}
+        given = {"speed": speed, "seed_mask": seed_mask, "barrier": barrier, "region": region}
+        images = {name: as_overlay(name, value, self.image) for name, value in given.items()}
+        images["speed_image"] = images.pop("speed")
         options = _calls.options(
             "segmentation",
             front=_calls.constant("method", "FRONT_", method),

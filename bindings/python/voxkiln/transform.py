@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ctypes
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 from . import _calls
 from ._library import c
 from .device import Device, default_device
+from .foreign import unmasked
 from .grid import Grid, from_4x4, to_4x4
-from .image import Image, as_image
-
-Interpolation = Literal["linear", "nearest", "cubic", "label"]
+from .image import Image, as_image, is_bare, require_placed
+from .labels import KEEPING_VALUES, Interpolation, default_interpolation
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Residual:
 
     mean: float
     max: float
+
+    @classmethod
+    def total(cls, parts: Sequence[Residual]) -> Residual:
+        """An estimate for a chain, from those of its parts."""
+        return cls(sum(part.mean for part in parts), sum(part.max for part in parts))
 
 
 class Transform(_calls.Handle):
@@ -51,7 +56,7 @@ class Transform(_calls.Handle):
             if np.shape(vectors) != (*grid.shape, self.dimensions):
                 raise _calls.ArgumentError(f"field: {np.shape(vectors)} does not suit {grid.shape}")
             memory, view = _vectors(grid)
-            view[...] = vectors
+            view[...] = unmasked("field", vectors)
             geometry, packed = ctypes.byref(grid._geometry()), memory.ctypes
         super().__init__(
             "transform", c.transform_create, self.device, rows.ctypes, geometry, packed
@@ -73,12 +78,17 @@ class Transform(_calls.Handle):
             _calls.get(ctypes.c_double * 16, c.transform_get_matrix, self), self.dimensions
         )
 
+    @property
+    def field_grid(self) -> Grid | None:
+        """The nodes of `u`, if there is one."""
+        geometry = _calls.get(c.geometry, c.transform_get_field_grid, self)
+        like = Grid((1,) * self.dimensions, self.matrix, fortran=True)
+        return like._like(geometry) if geometry.size[0] else None
+
     def field(self) -> tuple[Grid, NDArray[np.float32]] | None:
         """Copies `u` to the host, if there is one."""
-        geometry = _calls.get(c.geometry, c.transform_get_field_grid, self)
-        if geometry.size[0] == 0:
+        if not (grid := self.field_grid):
             return None
-        grid = Grid((1,) * self.dimensions, self.matrix, fortran=True)._like(geometry)
         memory, view = _vectors(grid)
         _calls.check(c.transform_read_field(self, memory.ctypes, memory.size))
         return grid, view
@@ -96,7 +106,7 @@ class Transform(_calls.Handle):
 
     def __call__(self, points: ArrayLike) -> NDArray[np.float64]:
         """Maps world points, whose coordinates are the last axis."""
-        given = np.asarray(points, np.float64)
+        given = np.asarray(unmasked("points", points), np.float64)
         if given.shape[-1:] != (self.dimensions,):
             raise _calls.ArgumentError(f"points of shape {given.shape} are not {self.dimensions}D")
         padded = np.zeros((*given.shape[:-1], 3))
@@ -105,12 +115,50 @@ class Transform(_calls.Handle):
         return padded[..., : self.dimensions]
 
     def resample(
-        self, moving: Any, grid: Grid, interpolation: Interpolation = "linear", outside: float = 0
+        self,
+        moving: Any,
+        grid: Grid,
+        interpolation: Interpolation | None = None,
+        outside: float = 0,
     ) -> Image:
-        """`moving` at the mapped voxels of `grid`. "nearest" and "label" keep its type."""
+        """`moving` at the mapped voxels of `grid`. "nearest" and "label" keep its type.
+
+        The default is "label" for a label map, and otherwise "linear".
+        """
+        require_placed("moving", is_bare(moving), grid)
+        image = as_image(moving, self.device)
+        interpolation = interpolation or default_interpolation(image.numpy())
+        if image._has_rounded_labels and interpolation in KEEPING_VALUES:
+            raise _calls.ArgumentError(
+                "moving has values past 32 bits, which only voxkiln.io.resample keeps"
+            )
         how = _calls.constant("interpolation", "INTERPOLATION_", interpolation)
-        arguments = (as_image(moving, self.device), ctypes.byref(grid._geometry()), how, outside)
+        arguments = (image, ctypes.byref(grid._geometry()), how, outside)
         return Image._made(self.device, grid, c.transform_resample, self, *arguments)
+
+    def then(self, second: Transform, grid: Grid | None = None) -> Transform:
+        """The map `x -> second(self(x))`. With two fields, it holds at the voxels of `grid`."""
+        geometry = None if grid is None else ctypes.byref(grid._geometry())
+        dimensions = max(self.dimensions, second.dimensions)
+        return Transform._made(self.device, dimensions, c.transform_compose, self, second, geometry)
+
+    def displacements(self, grid: Grid) -> NDArray[np.float32]:
+        """How far the whole map moves each voxel of `grid`. The last axis has the components."""
+        count, moves = len(grid.shape), self.matrix - np.eye(self.dimensions + 1)
+        if count != self.dimensions:
+            raise _calls.ArgumentError(f"a grid of shape {grid.shape} is not {self.dimensions}D")
+        vectors = _vectors(grid)[1]
+        if self.field_grid:
+            # After another field, even one of zeros, ours is sampled on the grid.
+            point = Grid((1,) * count, grid.matrix)
+            still = Transform(np.eye(count + 1), (point, _vectors(point)[1]), device=self.device)
+            sampled = still.then(self, Grid(grid.shape, grid.matrix, fortran=True)).field()
+            assert sampled
+            np.matmul(sampled[1], self.matrix[:-1, :-1].T.astype(np.float32), out=vectors)
+        *steps, first = (moves @ grid.matrix)[:-1].T
+        for step, indices in zip(steps, np.indices(grid.shape, sparse=True), strict=True):
+            vectors += (indices[..., None] * step + first / count).astype(np.float32)
+        return vectors
 
     def jacobian(self, grid: Grid) -> Image:
         """The determinant of the Jacobian at the voxels of `grid`."""

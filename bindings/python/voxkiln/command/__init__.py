@@ -96,7 +96,8 @@ def main(words: Sequence[str]) -> int:
         log.error("%s", error)
         return _MISUSED
     except AmbiguousFileError as error:
-        log.error("%s; choose with --%s (%s)", error.cause, error.option, error.choices)
+        option = error.option.replace("_", "-")
+        log.error("%s; choose with --%s (%s)", error.cause, option, error.choices)
     except Error as error:
         log.error("%s", error)
     except MemoryError:
