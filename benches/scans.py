@@ -1,4 +1,4 @@
-"""Real scans as NumPy arrays. As a program, it packs them for a machine without SimpleITK."""
+"""Real scans as NumPy arrays. As a program, it packs them for a machine without the file libraries."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from voxkiln.io import read_image
 
 COLIN27 = "/usr/share/mricron/templates/ch2.nii.gz"
 PACKED = Path(__file__).parent / "scans"
@@ -62,14 +64,9 @@ def load(path: str | Path) -> Scan:
     packed = PACKED / f"{Path(path).name}.npz"
     if packed.exists():
         return Scan(**np.load(packed))
-    import SimpleITK
-
-    image = SimpleITK.ReadImage(DATA / path)
-    dimensions = image.GetDimension()
-    matrix = np.eye(dimensions + 1)
-    axes = np.reshape(image.GetDirection(), (dimensions, -1)) * image.GetSpacing()
-    matrix[:-1] = np.column_stack([axes[:, ::-1], image.GetOrigin()])
-    return Scan(SimpleITK.GetArrayFromImage(image), matrix)
+    image = read_image(DATA / path)
+    axes = image.voxels.ndim
+    return Scan(np.ascontiguousarray(image.voxels.T), image.matrix[:, [*range(axes)[::-1], axes]])
 
 
 def segmentation_cases() -> dict[str, Any]:

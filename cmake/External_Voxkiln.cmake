@@ -54,7 +54,6 @@ else()
             "-DCMAKE_INSTALL_PREFIX:PATH=${voxkiln_prefix}"
             "-DCMAKE_INSTALL_BINDIR:STRING=${voxkiln_bin}"
             "-DCMAKE_INSTALL_LIBDIR:STRING=${voxkiln_lib}"
-            -DVOXKILN_BUILD_CLI:BOOL=OFF
             -DVOXKILN_BUILD_TESTS:BOOL=OFF
             ${Voxkiln_CMAKE_CACHE_ARGS}
         USES_TERMINAL_BUILD ON)

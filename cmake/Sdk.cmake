@@ -1,4 +1,4 @@
-# Has CPack make the SDK archive. It leaves out the command, which needs this machine's ITK.
+# Has CPack make the SDK archive.
 string(TOLOWER "voxkiln-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" CPACK_PACKAGE_FILE_NAME)
 set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};Voxkiln;library;/")
 if(WIN32)

@@ -1,5 +1,6 @@
-
-if(VOXKILN_BUILD_CLI)
+option(VOXKILN_BUILD_DEMO "Build the demo, which needs ITK" OFF)
+if(VOXKILN_BUILD_DEMO)
+    enable_language(CXX)
     find_package(ITK 5.2 REQUIRED COMPONENTS ITKDisplacementField ITKImageGrid ITKIONIFTI ITKIOPNG ITKRegionGrowing)
     include(${ITK_USE_FILE})
     add_executable(voxkiln-demo demo.cpp)

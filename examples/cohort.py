@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 from typing import Literal, cast, get_args
 
-import SimpleITK as sitk
 from distributed import Client, LocalCluster, Worker, WorkerPlugin, as_completed, get_worker
 
 import voxkiln
+from voxkiln.io import read_image, write_transform
 
 Model = Literal["rigid", "affine"]
 
@@ -28,7 +28,7 @@ class Atlas(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         device = voxkiln.Device(self.selectors[int(str(worker.name))])
-        fixed = sitk.ReadImage(self.fixed)
+        fixed = read_image(self.fixed)
         self.registration = voxkiln.Registration(fixed, transform=self.model, device=device)
 
 
@@ -36,9 +36,9 @@ def register(moving: Path, output: Path) -> str:
     """Runs on a worker. Only paths and one line of text pass between processes."""
     worker = get_worker()
     registration = cast(Atlas, worker.plugins[Atlas.name]).registration
-    registration.start(sitk.ReadImage(moving))
+    registration.start(read_image(moving))
     registration.run()
-    sitk.WriteTransform(registration.transform.simpleitk(), output)
+    write_transform(output, registration.transform)
     return f"{output.name}: worker {worker.name}, {registration.device.info.name}"
 
 

@@ -44,8 +44,6 @@ def test_an_installation_works_after_a_move(work: Path) -> None:
     moved = (work / "installed").rename(work / "moved")
     host = build(work / "find_package", {}, CMAKE_PREFIX_PATH=moved) / "host"
     assert library_of(host).is_relative_to(moved)
-    if (ROOT / "build/bin/voxkiln").exists():
-        assert run(moved / "bin/voxkiln", "devices")
 
 
 def test_the_sdk_needs_no_rust_and_a_host_can_ship_the_library(

@@ -29,7 +29,7 @@ def parameters_of(name):
 
 @pytest.fixture
 def run(tmp_path):
-    def run(name, path=ROOT / "build/bin", **values):
+    def run(name, **values):
         """Returns what Slicer would show as the error."""
         folder = Path(tempfile.mkdtemp(" Slicer's files", dir=tmp_path))
         parameters, flags, indexed, outputs = parameters_of(name), [], {}, []
@@ -55,7 +55,8 @@ def run(tmp_path):
                 indexed[parameter.index] = str(value)
         script = FOLDER / f"Voxkiln{name}Command.py"
         line = [sys.executable, script, *flags, *(indexed[i] for i in range(len(indexed)))]
-        done = subprocess.run(line, env={**os.environ, "PATH": str(path)}, capture_output=True)
+        environment = {**os.environ, "PYTHONPATH": str(ROOT / "build/python")}
+        done = subprocess.run(line, env=environment, capture_output=True)
         if done.returncode:
             return done.stderr.decode()
         for node, file, reference in outputs:
@@ -153,7 +154,3 @@ def test_the_module_and_the_command_take_the_same_headers(header, is_good, tmp_p
     assert (subprocess.run(line, capture_output=True).returncode == 0) == is_good
     with nullcontext() if is_good else pytest.raises(ArgumentError, match="kspace"):
         reconstruct(*files, add("ScalarVolume"), size=(20, 16))
-
-
-def test_a_missing_command_is_named(run, tmp_path):
-    assert "not on the PATH" in run("Recon", tmp_path, raw="scan.h5", output=add("ScalarVolume"))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import subprocess
 import sys
 from typing import NoReturn
+
+from voxkiln.command import main
 
 Options = list[tuple[str, str]]
 
@@ -24,7 +25,4 @@ def launch(command: str, options: Options, files: list[str]) -> NoReturn:
     """The last file is the output. A description's flags have `_`, as they cannot have `-`."""
     *inputs, output = files
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options]
-    try:
-        sys.exit(subprocess.call(["voxkiln", command, *inputs, f"--output={output}", *flags]))
-    except FileNotFoundError:
-        sys.exit("The command voxkiln is not on the PATH that Slicer was started with.")
+    sys.exit(main([command, *inputs, f"--output={output}", *flags]))
