@@ -475,7 +475,9 @@ def test_the_last_slice_cut_anywhere_is_never_passed_over(tmp_path, method, name
 def test_a_blanked_or_overwritten_last_slice_is_never_passed_over(tmp_path, name):
     last = save_all(slices(VOXELS, MATRIX), tmp_path, name)[-1]
     content = last.read_bytes()
-    for broken in bytes(len(content)), content[:132] + b"\xf3" * (len(content) - 132):
+    # Without its mark, only its ending tells an overwritten slice from a foreign file.
+    kept = [132, 0] if last.suffix else [132]
+    for broken in bytes(len(content)), *(content[:n].ljust(len(content), b"\xf3") for n in kept):
         last.write_bytes(broken)
         assert refusal(tmp_path) == f"{last.name}: it is truncated or damaged"
 

@@ -195,7 +195,9 @@ def _require_no_remains(series: Series, others: list[DicomFile]) -> None:
 
 
 def _resembles(path: Path, sibling: Path) -> bool:
-    """Whether it is the start of a file like `sibling`, or is as long and was blanked."""
+    """Whether it is the start of a file like `sibling`, or as long and was overwritten."""
     start, sizes = start_of(path), [one.stat().st_size for one in (path, sibling)]
-    is_blanked = not any(start) and math.isclose(*sizes, rel_tol=0.05)
-    return is_blanked or start_of(sibling).startswith(start)
+    is_suspect = not any(start) or path.suffix.lower() == ".dcm"
+    return (is_suspect and math.isclose(*sizes, rel_tol=0.05)) or start_of(sibling).startswith(
+        start
+    )
