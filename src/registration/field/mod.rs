@@ -3,6 +3,9 @@
 
 mod cost;
 mod guard;
+mod schedule;
+
+pub(super) use schedule::plan;
 
 use bytemuck::Zeroable;
 use nalgebra::{Matrix3, Matrix4};
