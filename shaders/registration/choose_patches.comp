@@ -12,25 +12,22 @@ PARAMETERS {
     ivec3 size;
     uint count;
     uint most_tries;
-    Affine to_frame;
+    Affine box_to_frame;  // from the unit cube to where centres may lie
+    uint contestants;     // A patch goes to the best of this many places.
     Affine to_index;
     PatchShape shape;
 };
-
-// A patch goes to the best of this many places.
-const int CONTESTANTS = 8;
 
 void main() {
     uint own = linear_index();
     if (own >= count) return;
     vec3 centre = vec3(0.0);
     float strongest = -1.0;
-    for (uint turn = 0, found = 0; turn < most_tries && found < CONTESTANTS; ++turn) {
+    for (uint turn = 0, found = 0; turn < most_tries && found < contestants; ++turn) {
         uint seed = 2 * (turn * count + own);
-        vec3 index = floor(random3(seed) * vec3(size)) + random3(seed + 1) - 0.5;
-        vec3 position = map_point(to_frame, clamp(index, vec3(0.0), vec3(size - 1)));
+        vec3 position = map_point(box_to_frame, random3(seed) + (random3(seed + 1) - 0.5) / 1024.0);
         vec4 sampled = sample_frame(image, size, to_index, position);
-        if (!is_present(sampled)) continue;
+        if (!is_present(sampled) || sampled.xyz == vec3(0.0)) continue;
         found += 1;
         centre = length(sampled.xyz) > strongest ? position : centre;
         strongest = max(strongest, length(sampled.xyz));

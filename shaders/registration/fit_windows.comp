@@ -30,7 +30,7 @@ void main() {
         float share = sums.n / window_voxels;
         float counts = float(METRIC != LNCC || share >= LEAST_SHARE);
         sums.n = max(sums.n, 1.0);
-        Fit window = fit(sums);
+        Fit window = fit(sums, FAINT_DEVIATION);
         store(weights, i, counts * window.weights);
         total.xy += counts * share * vec2(window.cost, 1.0);
     }

@@ -12,7 +12,7 @@ use super::image::voxkiln_image;
 use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, destroy, voxkiln_status};
 use super::transform::voxkiln_transform;
-use crate::registration::{self, Method, Metric, Model, Preset, Reference, Registration};
+use crate::registration::{self, LinearModel, Method, Metric, Model, Preset, Reference, Registration};
 use crate::{Error, Result, Runner};
 
 /// A fixed image that is prepared for registration, and the moving image on its way onto it. It has
@@ -116,8 +116,8 @@ impl Options for voxkiln_registration_options {
 
 const MODELS: [(voxkiln_model, Option<Model>); 4] = [
     (VOXKILN_MODEL_DEFAULT, None),
-    (VOXKILN_MODEL_RIGID, Some(Model::Rigid)),
-    (VOXKILN_MODEL_AFFINE, Some(Model::Affine)),
+    (VOXKILN_MODEL_RIGID, Some(Model::Linear(LinearModel::Rigid))),
+    (VOXKILN_MODEL_AFFINE, Some(Model::Linear(LinearModel::Affine))),
     (VOXKILN_MODEL_DEFORMABLE, Some(Model::Deformable)),
 ];
 const METRICS: [(voxkiln_metric, Option<Metric>); 4] = [

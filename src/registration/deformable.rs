@@ -74,8 +74,8 @@ impl Stage for Deformable {
         [running, unchecked, tangled] == [0; 3]
     }
 
-    fn converged(&self) -> bool {
-        self.level.seen.converged != 0
+    fn converged(&self) -> Option<bool> {
+        Some(self.level.seen.converged != 0)
     }
 
     fn fraction(&self) -> f64 {

@@ -5,6 +5,7 @@
 //! for, a displacement field that is coarser than the image ([`field`]). It is found by
 //! [`elastic`] within a subject, [`fluid`] between subjects, or the paper's [`flow`].
 
+mod confidence;
 mod deformable;
 mod elastic;
 mod field;
@@ -13,19 +14,22 @@ mod fluid;
 mod linear;
 mod options;
 mod patches;
+mod scan;
 mod schedule;
 mod search;
 mod stage;
 mod view;
 
-pub use options::{Method, Metric, Model, Options, Preset};
+pub use options::{LinearModel, Method, Metric, Model, Options, Preset};
 
 use nalgebra::Matrix4;
 
+use confidence::Check;
 use deformable::Deformable;
-use linear::{Level, Linear, Outcome, candidate};
+use linear::{Linear, Outcome, candidate};
 use patches::Patches;
-use schedule::Schedule;
+use scan::Scan;
+use schedule::{Planned, Schedule};
 use stage::{Estimate, Stage};
 use view::View;
 
@@ -69,21 +73,22 @@ impl Reference {
         let mut offset = (moving.to_frame * initial * fixed.to_world()).column(3).xyz();
         offset.z *= f64::from(fixed.geometry().dimensions() == 3);
         let placed = Matrix4::new_translation(&offset);
-        let starts =
-            if options.search { search::starts(&fixed, &moving, placed) } else { vec![placed] };
-        let spacings = schedule::spacings(&fixed, &moving);
-        let schedule = schedule::plan(&options, [&fixed, &moving], &spacings, starts.len());
+        let (views, model) = ([&fixed, &moving], options.linear_model());
+        let starts = if options.search { search::starts(views, placed, model) } else { vec![placed] };
+        let Schedule { near, wide, fields } = schedule::plan(&options, views, starts.len());
+        let rounds = [near.len(), near.len() + wide.len()];
+        let finest = schedule::finest_spacing(views);
         Ok(Registration {
             device,
             views: [fixed, moving],
             options,
             placed,
-            starts,
-            schedule,
-            finest: spacings[0],
+            schedule: [near, wide, fields].into_iter().flatten().collect(),
+            rounds,
+            finest,
             done: 0,
             stage: None,
-            estimate: Estimate { matrix: placed, field: None, least_jacobian: 1.0 },
+            estimate: Estimate { matrix: placed, field: None, least_jacobian: 1.0, starts, rejoining: vec![placed], scores: None, overlap: 0.0, confidence: 0.0 },
             iterations: 0,
             converged: false,
             failure: None,
@@ -117,12 +122,12 @@ pub struct Registration {
     options: Options,
     /// The given placement, between the frames.
     placed: Matrix4<f64>,
-    /// That, and the others that a search tries.
-    starts: Vec<Matrix4<f64>>,
-    schedule: Schedule,
+    schedule: Vec<Planned>,
+    /// Where in that the near search ends, and where the wide one.
+    rounds: [usize; 2],
     /// The spacing of the finest level.
     finest: f64,
-    /// The number of finished stages: the linear one, and then one for each level of the field.
+    /// The number of stages that are finished, or were not needed.
     done: usize,
     stage: Option<Box<dyn Stage>>,
     estimate: Estimate,
@@ -154,13 +159,12 @@ impl Registration {
     /// Measures the transform so far.
     pub fn report(&self) -> Result<Report> {
         let (stream, metric) = (&mut self.device.stream()?, self.options.metric());
-        let level = Level::measuring(self.finest, REPORT_PATCHES, metric);
         let both =
             stream.constant(&[self.placed, self.estimate.matrix].each_ref().map(candidate))?;
         for (place, field) in [None, self.estimate.field.clone()].into_iter().enumerate() {
             let views = self.views.each_ref();
             let patches = Patches::new(stream, views, self.finest, REPORT_PATCHES, metric)?;
-            linear::measure(stream, patches.deformed(field), level, both.at(place))?;
+            linear::measure(stream, patches.deformed(field), both.at(place))?;
         }
         let both = stream.download(&both)?;
         let [before, after] = [&both[0], &both[1]].map(Outcome::from);
@@ -189,26 +193,42 @@ impl Registration {
     }
 
     fn stages(&self) -> usize {
-        1 + self.schedule.fields.len()
+        self.schedule.len()
     }
 
     fn next_stage(&self, stream: &mut Stream) -> Result<Box<dyn Stage>> {
-        let (views, Schedule { linear, fields }) = (self.views.each_ref(), &self.schedule);
-        Ok(match self.done.checked_sub(1) {
-            None => Box::new(Linear::new(stream, views, linear, &self.starts)?),
-            Some(level) => {
-                let smoothness = self.options.smoothness;
-                Box::new(Deformable::new(stream, views, fields[level], smoothness, &self.estimate)?)
+        let (views, estimate, options) = (self.views.each_ref(), &self.estimate, &self.options);
+        Ok(match &self.schedule[self.done] {
+            Planned::Linear(levels) => Box::new(Linear::new(stream, views, levels, estimate)?),
+            Planned::Check(level) => Box::new(Check::new(stream, views, *level, estimate.matrix)?),
+            Planned::Scan { spacing } => {
+                Box::new(Scan::new(stream, views, *spacing, options.linear_model(), self.placed)?)
+            }
+            Planned::Field(plan) => {
+                Box::new(Deformable::new(stream, views, *plan, options.smoothness, estimate)?)
             }
         })
     }
 
-    /// Judges the stage that has just ended.
-    fn check(&self, ended: &dyn Stage) -> Result<()> {
+    /// Decides what follows the stage that has just ended.
+    fn go_on(&mut self, stream: &mut Stream) -> Result<()> {
+        let [near, wide] = self.rounds;
+        if self.rounds.contains(&self.done) {
+            log::debug!("MATRIX {:?}", self.world_matrix().transpose().as_slice());
+        }
+        if self.done == near && near < wide {
+            self.estimate.rejoining.push(self.estimate.matrix);
+        }
+        if self.done == wide && !self.finished() {
+            let shared_range = self.options.metric() == Metric::SquaredDifferences;
+            let scaling = self.estimate.matrix.determinant();
+            self.views = view::with_shared_outline(stream, &self.views, scaling, shared_range)?;
+            stream.finish()?;
+        }
         if self.finished() && self.estimate.least_jacobian <= 0.0 {
             return Err(Error::NoResult("the registration failed: the field folded".into()));
         }
-        ended.check()
+        Ok(())
     }
 }
 
@@ -230,8 +250,8 @@ impl Job for Registration {
             self.stage = Some(stage);
             return Ok(taken);
         }
-        (self.done, self.converged) = (self.done + 1, stage.converged());
-        if let Err(error) = self.check(stage.as_ref()) {
+        (self.done, self.converged) = (self.done + 1, stage.converged().unwrap_or(self.converged));
+        if let Err(error) = self.go_on(stream) {
             (self.done, self.failure) = (self.stages(), Some(error.clone()));
             return Err(error);
         }

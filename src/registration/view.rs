@@ -1,7 +1,7 @@
 //! An image as the stages see it: a pyramid in a frame of its own.
 //!
-//! A frame has its origin at the image's centre, which keeps f32 precise however far away the
-//! world's origin is. A 2D image lies in its frame's xy plane.
+//! A frame has its origin at the middle of the object, which keeps f32 precise however far away
+//! the world's origin is. A 2D image lies in its frame's xy plane.
 
 use nalgebra::{Matrix4, Point3, Rotation3, Vector3};
 
@@ -12,12 +12,24 @@ use crate::image::{Geometry, Image, Intensities, Pyramid, Survey};
 
 /// An image needs this many voxels along each of its axes.
 const SHORTEST_SIDE: u32 = 4;
+/// A background of this share of an image is more than the corners around a round field of view.
+const STRIPPED_SHARE: f64 = 0.3;
+/// Objects are the same structure only if their volumes are within this factor, once aligned.
+const ALIKE_VOLUMES: f64 = 1.5;
+
+/// What a pyramid is made from.
+#[derive(Clone)]
+struct Source {
+    image: Image,
+    mask: Option<Image>,
+    survey: Survey,
+}
 
 #[derive(Clone)]
 pub(super) struct View {
     pub pyramid: Pyramid,
     pub intensities: Intensities,
-    survey: Survey,
+    source: Source,
     /// From the world to the frame.
     pub to_frame: Matrix4<f64>,
     /// The rotation in `to_frame`.
@@ -48,7 +60,7 @@ impl View {
         );
         let back = initial.try_inverse().expect("the matrix was checked");
         let geometry = image.geometry().with_matrix(back * image.geometry().to_world());
-        let range = shared_range.then_some(&fixed.survey);
+        let range = shared_range.then_some(fixed.intensities.range);
         let view = Self::new(stream, "moving", image, mask, range, &geometry, fixed.rotation)?;
         Ok(Self { to_frame: view.to_frame * back, ..view })
     }
@@ -66,12 +78,30 @@ impl View {
         self.geometry().to_world().transform_point(&self.intensities.centroid)
     }
 
-    /// The volume, or in 2D the area, of the present voxels.
+    /// The volume, or in 2D the area, of the object's present voxels.
     pub fn volume(&self) -> f64 {
-        let geometry = self.geometry();
-        geometry.axes().determinant().abs()
-            * f64::from(geometry.voxels())
-            * self.intensities.present
+        let (axes, dimensions) = (self.geometry().axes(), self.geometry().dimensions());
+        let voxel = axes.determinant().abs() / if dimensions == 2 { axes[(2, 2)] } else { 1.0 };
+        voxel * self.intensities.sides().iter().product::<f64>() * self.intensities.present
+    }
+
+    /// The object's length along each of the image's axes.
+    pub fn lengths(&self) -> Vector3<f64> {
+        Vector3::from(self.intensities.sides()).component_mul(&Vector3::from(self.geometry().spacing()))
+    }
+
+    /// About how far the object's points are from the frame's origin.
+    pub fn radius(&self) -> f64 {
+        self.lengths().norm() / 4.0
+    }
+
+    /// From 0 to 1 along each side of the object's box, between its outermost voxels' centres, to
+    /// the frame.
+    pub fn box_to_frame(&self) -> Matrix4<f64> {
+        let first = self.intensities.bounds.each_ref().map(|side| f64::from(side.start));
+        let spans = Vector3::from(self.intensities.sides()).add_scalar(-1.0);
+        let to_index = Matrix4::new_nonuniform_scaling(&spans).append_translation(&first.into());
+        self.geometry().to_world() * to_index
     }
 
     /// The longest side of the image.
@@ -80,17 +110,19 @@ impl View {
         (0..3).map(|axis| f64::from(size[axis]) * spacing[axis]).fold(0.0, f64::max)
     }
 
-    /// Finishes the stream. It is normalised by another image's `range`, or else by its own.
+    /// It is normalised by another image's `range`, or else by its own.
     fn new(
         stream: &mut Stream,
         name: &str,
         image: &Image,
         mask: Option<&Image>,
-        range: Option<&Survey>,
+        range: Option<[f64; 2]>,
         geometry: &Geometry,
         mut rotation: Rotation3<f64>,
     ) -> Result<Self> {
         require_usable(stream, name, image, mask)?;
+        let survey = Survey::take(stream, name, image, mask)?;
+        let intensities = survey.intensities(&survey.background);
         let is_flat = geometry.dimensions() == 2;
         if is_flat {
             let axes = rotation * geometry.axes();
@@ -98,17 +130,46 @@ impl View {
             let upward = Rotation3::rotation_between(&(normal * normal.z.signum()), &Vector3::z());
             rotation = upward.expect("the normal does not point down") * rotation;
         }
-        let to_frame = rotation.to_homogeneous().prepend_translation(&-geometry.centre().coords);
+        let middle = intensities.bounds.each_ref().map(|side| f64::from(side.start + side.end - 1));
+        let centre = geometry.to_world().transform_point(&(Point3::from(middle) / 2.0));
+        let to_frame = rotation.to_homogeneous().prepend_translation(&-centre.coords);
         let mut placed = to_frame * geometry.to_world();
         if is_flat {
             placed.row_mut(2).fill(0.0);
             placed.set_column(2, &(Vector3::z() * geometry.finest_spacing()).to_homogeneous());
         }
-        let (survey, placed) = (Survey::record(stream, image, mask)?, geometry.with_matrix(placed));
-        let pyramid = Pyramid::new(stream, image, mask, &placed, range.unwrap_or(&survey))?;
-        let intensities = survey.collect(stream, name)?;
-        Ok(Self { pyramid, intensities, survey, to_frame, rotation })
+        let (placed, range) = (geometry.with_matrix(placed), range.unwrap_or(intensities.range));
+        let pyramid = Pyramid::new(stream, image, mask, &placed, &intensities, range)?;
+        let source = Source { image: image.clone(), mask: mask.cloned(), survey };
+        Ok(Self { pyramid, intensities, source, to_frame, rotation })
     }
+}
+
+/// The views with their backgrounds as part of them, if both were stripped alike: their outlines are
+/// then the same structure, which a field should match.
+pub(super) fn with_shared_outline(
+    stream: &mut Stream,
+    views: &[View; 2],
+    scaling: f64,
+    shared_range: bool,
+) -> Result<[View; 2]> {
+    let whole = views.each_ref().map(|view| {
+        let survey = &view.source.survey;
+        let is_stripped = survey.background_share() >= STRIPPED_SHARE;
+        is_stripped.then(|| survey.intensities(&survey.background[1..]))
+    });
+    let ratio = scaling * views[0].volume() / views[1].volume();
+    let ([Some(fixed), Some(moving)], true) = (whole, ratio.max(ratio.recip()) < ALIKE_VOLUMES)
+    else {
+        return Ok(views.clone());
+    };
+    let ranges = [fixed.range, if shared_range { fixed.range } else { moving.range }];
+    let mut remade = |view: &View, intensities, range| -> Result<_> {
+        let Source { image, mask, .. } = &view.source;
+        let pyramid = Pyramid::new(stream, image, mask.as_ref(), view.geometry(), &intensities, range)?;
+        Ok(View { pyramid, intensities, ..view.clone() })
+    };
+    Ok([remade(&views[0], fixed, ranges[0])?, remade(&views[1], moving, ranges[1])?])
 }
 
 fn require_usable(stream: &Stream, name: &str, image: &Image, mask: Option<&Image>) -> Result<()> {
