@@ -3,6 +3,7 @@
 import gzip
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -51,6 +52,21 @@ def save_with_packed_voxels(scan, name):
     data.unlink()
 
 
+def save_by_nibabel(scan, name, kind, units="mm", in_a_millimetre=1):
+    matrix = np.diag([-1, -1, 1, 1 / in_a_millimetre]) * in_a_millimetre @ scan.matrix
+    image = kind(scan.voxels.T, matrix[:, [2, 1, 0, 3]])
+    if units != "mm":
+        image.header.set_xyzt_units(units)
+    image.to_filename(name)
+
+
+def save_with_a_stale_qform(scan, name):
+    save_by_nibabel(scan, name, nibabel.Nifti1Image)
+    image = nibabel.load(name, mmap=False)
+    image.header.set_qform(np.eye(4), "scanner")
+    image.to_filename(name)
+
+
 def save_scaled_dicom(scan, name):
     tags = {"0028|1052": -1000, "0028|1053": 4, "0028|0100": 16, "0028|0101": 16}
     tags |= {"0028|0102": 15, "0028|0103": 0}
@@ -82,6 +98,8 @@ SAVERS = {
     "long.nii": lambda scan, name: scan.like(scan.voxels.astype(np.int64)).save(name),
     "double.mha": lambda scan, name: scan.like(scan.voxels.astype(np.float64)).save(name),
     "scaled.nii": save_scaled,
+    "MICRONS.NII": lambda *where: save_by_nibabel(*where, nibabel.Nifti2Image, "micron", 1e3),
+    "a.mgz": lambda *where: save_by_nibabel(*where, nibabel.MGHImage),
     "dicom é": write_dicom,
     "scaled dicom": save_scaled_dicom,
     "mixed dicom": save_dicom_among_other_files,
@@ -106,8 +124,7 @@ def test_images_that_cannot_be_used_name_the_cause(command):
     scan = ball()
     Path("text.nii").write_text("an earlier result")
     sitk.WriteImage(sitk.JoinSeries([scan.simpleitk()] * 2), "frames.nii")
-    colours = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
-    sitk.WriteImage(sitk.GetImageFromArray(colours, isVector=True), "colour.png")
+    save_with_a_stale_qform(scan, "forms.nii")
     sitk.WriteImage(sitk.Compose([scan.simpleitk()] * 3), "vectors.nrrd")
     write_dicom(scan, "gap", skipped=9)
     for series in "1.2.3", "1.2.4":
@@ -120,8 +137,8 @@ def test_images_that_cannot_be_used_name_the_cause(command):
     for name, cause in [
         ("none.nii", "no such file"),
         ("text.nii", "not an image"),
-        ("frames.nii", "2 frames"),
-        ("colour.png", "colour"),
+        ("frames.nii", "2 volumes; choose with --volume"),
+        ("forms.nii", "disagree; choose with --geometry"),
         ("vectors.nrrd", "vector"),
         ("flipped.nii.gz", "damaged"),
         ("gap", "not evenly spaced"),
@@ -129,6 +146,25 @@ def test_images_that_cannot_be_used_name_the_cause(command):
         ("empty", "0 DICOM series"),
     ]:
         command.fails(cause, "segment", name, *SEGMENT, "-o", "text.nii")
+
+
+def test_the_options_settle_an_ambiguous_image(command):
+    scan = ball()
+    save_with_a_stale_qform(scan, "forms.nii")
+    sitk.WriteImage(sitk.JoinSeries([scan.simpleitk() * 0, scan.simpleitk()]), "frames.nii")
+    for words in ("forms.nii", "--geometry", "sform"), ("frames.nii", "--volume", 1):
+        command("segment", *words, *SEGMENT, "-o", "mask.nrrd")
+        mask = scans.load(Path("mask.nrrd").absolute())
+        assert np.array_equal(mask.voxels, scan.voxels == -100)
+        assert np.allclose(mask.matrix, scan.matrix, atol=1e-3)
+
+
+def test_a_wall_of_nan_in_a_nifti_stops_the_fill(command):
+    values = np.full((9, 8, 7), 10, np.float32)
+    values[5] = np.nan
+    nibabel.Nifti1Image(values, np.eye(4)).to_filename("a.nii.gz")
+    report = command("segment", "a.nii.gz", "--seed", "2,3,3", "--window", "-50,50", "-o", "m.nii")
+    assert report["voxels"] == 5 * 8 * 7
 
 
 def assert_no_cut_image_is_misread(command, name, files):

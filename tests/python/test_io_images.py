@@ -412,6 +412,20 @@ def test_a_pictures_spacing_is_itks(ending):
     np.testing.assert_allclose(read_image(f"a.{ending}").matrix, expected)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "f4"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_tiff_keeps_its_type(dtype, packed):
+    voxels = (VOXELS - 60).astype(dtype)
+    assert_reads_as(save_by_itk("a.tif", voxels, np.eye(4), packed), voxels, np.eye(4))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_a_transparent_grey_keeps_its_value(dtype):
+    greys = (GREYS.astype(int) * 259).astype(dtype)
+    Image.fromarray(greys).save("a.png", transparency=0)
+    assert_reads_as("a.png", greys.T, np.eye(3))
+
+
 def test_a_tiffs_pages_are_slices_unless_they_are_something_else():
     pages = [Image.fromarray(GREYS + k) for k in range(4)]
     volume = np.stack(pages).T

@@ -98,7 +98,7 @@ def read_vector_image(
 @contextmanager
 def _reading(file: Path) -> Iterator[None]:
     """A library that stumbles over a file of its own format may raise anything."""
-    with about(file), _needing_libraries():
+    with about(file), _needing_libraries(), np.errstate(all="ignore"):
         try:
             yield
         except (ArgumentError, ImportError):
@@ -109,8 +109,16 @@ def _reading(file: Path) -> Iterator[None]:
             # A seek to a place that no file has is the header's fault.
             if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                 raise
-            sign = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
-            raise damaged(sign.partition("\n")[0] or "it cannot be parsed") from error
+            raise damaged(_sign_of_damage(error)) from error
+
+
+def _sign_of_damage(error: Exception) -> str:
+    """A library's words, if they are about the file and not about its own code."""
+    if isinstance(error, KeyError):
+        return f"{error} is missing or unknown"
+    if isinstance(error, IndexError | AttributeError | TypeError) or not str(error):
+        return "it cannot be parsed"
+    return str(error).splitlines()[0]
 
 
 @contextmanager

@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import FileError
 from . import itk, voxel_data
 from .stored import Contents, StoredImage, damaged
 
 _IO = "MetaImageIO"
 _LAST_FIELD = "ElementDataFile"
-#: Tells zlib to take either its own header or gzip's.
-_ANY_HEADER = 32 + 15
 
 
 def is_header(start: bytes) -> bool:
@@ -51,17 +50,18 @@ def open_image(path: Path, _geometry: str | None = None) -> StoredImage:
     def says(name: str, default: str = "False") -> bool:
         return fields.get(name, default)[:1] in ("T", "t", "1")
 
-    stored, dtype = itk.open_image(path, _IO)
+    try:
+        stored, dtype = itk.open_image(path, _IO)
+    except itk.ItkError as error:
+        raise FileError("its header has a field that is missing, wrong or not supported") from error
     count = math.prod(stored.shape) * stored.volumes * stored.components
     offset = max(offset, int(fields.get("HeaderSize", 0)))
     present = sum(part.stat().st_size - offset for part in parts)
 
     def unpack() -> NDArray[Any]:
         """ITK goes on past a stream that ends early or fails its checksum."""
-        zlib = voxel_data.deflate_modules()[1]
-        content = bytearray()
-        for part in parts:
-            content += zlib.decompress(memoryview(part.read_bytes())[offset:], _ANY_HEADER)
+        pieces = [voxel_data.inflated(part.read_bytes()[offset:]) for part in parts]
+        content = pieces[0] if len(pieces) == 1 else bytearray().join(pieces)
         voxel_data.require_bytes(count * dtype.itemsize, len(content))
         is_big = says("BinaryDataByteOrderMSB", fields.get("ElementByteOrderMSB", "False"))
         values = np.frombuffer(content, dtype.newbyteorder(">" if is_big else "<"), count)

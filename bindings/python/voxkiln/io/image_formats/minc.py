@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,6 @@ class _Container:
     axes: dict[str, Mapping[str, Any]]
     attributes: Mapping[str, Any]
     least_value: Any
-    image: Any
 
 
 def _open_container(content: bytes) -> _Container:
@@ -55,9 +55,13 @@ def _open_container(content: bytes) -> _Container:
 
         kind: Any = netcdf.netcdf_file
         file = kind(io.BytesIO(content))
-        image, least = file.variables["image"], file.variables["image-min"].data
-        names, attributes, kind = image.dimensions, file._attributes, minc1.Minc1File
-        axes = {name: vars(file.variables[name]) for name in names if name in file.variables}
+        variables, attributes, kind = file.variables, file._attributes, minc1.Minc1File
+        if "image" not in variables:
+            raise FileError("it is a NetCDF file, but not an image in the MINC format")
+        names = variables["image"].dimensions
+        axes = {name: vars(variables[name]) for name in names if name in variables}
+        for axis in axes.values():
+            axis.setdefault("spacing", b"regular__")  # The standard's default, and not nibabel's.
     else:
         import h5py
 
@@ -65,16 +69,17 @@ def _open_container(content: bytes) -> _Container:
         if "minc-2.0" not in file:
             raise FileError("it is an HDF5 file, but not an image in the MINC format")
         root = file["minc-2.0"]
-        image, least = root["image/0/image"], root["image/0/image-min"]
-        names = _text(image.attrs["dimorder"]).split(",")[: image.ndim]
-        attributes, kind = root.attrs, minc2.Minc2File
+        variables, attributes, kind = root["image/0"], root.attrs, minc2.Minc2File
+        names = _text(variables["image"].attrs["dimorder"]).split(",")[: variables["image"].ndim]
         axes = {name: root["dimensions"][name].attrs for name in names}
     if "vector_dimension" in names:
         raise FileError("a MINC file of vectors or colour is not supported")
     if any(_text(axis.get("spacing", "")) == "irregular" for axis in axes.values()):
         raise FileError("a MINC file with irregular spacing is not supported")
+    if len(axes) < len(names) or "image-min" not in variables:
+        raise FileError("a MINC file that leaves out an axis or its range is not supported")
     with quietly():
-        return _Container(kind(file), axes, attributes, least, image)
+        return _Container(kind(file), axes, attributes, variables["image-min"])
 
 
 def _text(value: bytes | str) -> str:
@@ -86,7 +91,7 @@ def open_image(path: Path, geometry: str | None) -> StoredImage:
         content = stream.read()
     file = _open_container(content)
     names = list(file.axes)
-    sizes = dict(zip(names, map(int, file.image.shape), strict=True))
+    sizes = dict(zip(names, map(int, file.reader.get_data_shape()), strict=True))
     space = [name for name in _SPACE if name in names]
     others = [name for name in names if name not in space]
     if len(space) < 2:
@@ -102,8 +107,8 @@ def open_image(path: Path, geometry: str | None) -> StoredImage:
         shape, matrix = slice_in_space(shape, with_normal(matrix))
 
     def read() -> NDArray[Any]:
-        require_bytes(volumes * int(np.prod(shape, dtype=object)), DEFLATE_RATIO * len(content))
-        values = np.flip(_real_values(file), [names.index(name) for name in backward])
+        require_bytes(volumes * math.prod(shape), DEFLATE_RATIO * len(content))
+        values = np.flip(_real_values(file), tuple(map(names.index, backward)))
         return values.transpose([*map(names.index, space + others)]).reshape(*shape, volumes, 1)
 
     time = file.axes.get("time", {})
@@ -139,13 +144,12 @@ def _is_in_lps(attributes: Mapping[str, Any], geometry: str | None) -> bool:
 
 def _real_values(file: _Container) -> NDArray[Any]:
     stored = file.reader.get_data_dtype().newbyteorder("=")
-    with np.errstate(all="ignore"):
-        values: NDArray[Any] = file.reader.get_scaled_data()
-        if stored.kind == "f":
-            return values.astype(stored)
-        # nibabel divides by the range of the stored values, which a constant image lacks.
-        values[np.isnan(values)] = np.min(file.least_value)
-        whole = values.astype(stored)
+    values: NDArray[Any] = file.reader.get_scaled_data()
+    if stored.kind == "f":
+        return values.astype(stored)
+    # nibabel divides by the range of the stored values, which a constant image lacks.
+    values[np.isnan(values)] = np.min(file.least_value[...])
+    whole = values.astype(stored)
     is_unscaled = np.array_equal(whole, values)
     return whole if is_unscaled else values.astype(np.result_type(stored, np.float32))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import re
 from contextlib import suppress
@@ -164,7 +165,7 @@ def _units(header: Any) -> tuple[str, str]:
     from nibabel.nifti1 import unit_codes
 
     code = int(header["xyzt_units"])
-    return unit_codes.label.get(code & 0o7, ""), unit_codes.label.get(code & 0o70, "")
+    return str(unit_codes.label.get(code & 0o7, "")), str(unit_codes.label.get(code & 0o70, ""))
 
 
 def _scaled(voxels: NDArray[Any], slope: float | None, intercept: float | None) -> NDArray[Any]:
@@ -228,10 +229,9 @@ def _analyze_placement(header: Any, header_file: Path) -> tuple[Matrix, tuple[Pa
         from scipy.io import whosmat
 
         if {"M", "mat"} & {name for name, *_ in whosmat(sidecar)}:
-            with unpacked(header_file) as stream:
-                held = FileHolder(fileobj=stream)
-                files = {"header": held, "image": held, "mat": FileHolder(str(sidecar))}
-                return FLIP_XY @ Spm2AnalyzeImage.from_file_map(files).affine, (sidecar,)
+            held = FileHolder(fileobj=io.BytesIO(header.binaryblock))
+            files = {"header": held, "image": held, "mat": FileHolder(str(sidecar))}
+            return FLIP_XY @ Spm2AnalyzeImage.from_file_map(files).affine, (sidecar,)
     return FLIP_XY @ header.get_best_affine(), ()
 
 

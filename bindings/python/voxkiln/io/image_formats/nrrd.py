@@ -205,7 +205,7 @@ def _sample_type(header: Header) -> np.dtype[Any]:
         one["endian"] = header.get("endian", "little")
     if header["type"] == "block":
         raise FileError("its voxels' type, block, is not supported")
-    return np.dtype(nrrd.read_data(one, io.BytesIO(bytes(8))).dtype)
+    return np.asarray(nrrd.read_data(one, io.BytesIO(bytes(8)))).dtype
 
 
 def _read_part(
@@ -241,7 +241,7 @@ def _decoded(encoding: str, content: bytes) -> bytes:
 
         return bz2.decompress(content)
     if encoding in ("gzip", "gz"):
-        return bytes(voxel_data.deflate_modules()[0].decompress(content))
+        return bytes(voxel_data.inflated(content))
     if encoding == "hex":
         return bytes.fromhex("".join(content.decode().split()))
     raise FileError(f'its encoding, "{encoding}", is not supported')

@@ -20,7 +20,7 @@ _FRESH = "SOPInstanceUID StudyInstanceUID SeriesInstanceUID FrameOfReferenceUID"
 def _dataset(**attributes: Any) -> Any:
     from pydicom import Dataset
 
-    dataset = Dataset()
+    dataset: Any = Dataset()
     dataset.update(attributes)
     return dataset
 

@@ -22,6 +22,7 @@ DEFLATE_RATIO = 1032
 #: Bytes that are packed or unpacked at once, which stay in the cache.
 _BLOCK = 1 << 18
 _QUICK_LEVEL = 1
+_ANY_HEADER = 32 + 15
 
 
 def deflate_modules() -> tuple[Any, Any]:
@@ -75,6 +76,18 @@ def count_rest(stream: IO[bytes]) -> int:
     return sum(len(block) for block in iter(lambda: stream.read(_BLOCK), b""))
 
 
+def inflated(content: bytes) -> bytearray:
+    """From a stream with zlib's header or gzip's."""
+    inflater, result = deflate_modules()[1].decompressobj(_ANY_HEADER), bytearray()
+    for start in range(0, len(content), _BLOCK):
+        if not inflater.eof:
+            result += inflater.decompress(content[start : start + _BLOCK])
+    result += inflater.flush()
+    if not inflater.eof:
+        raise damaged("its compressed data end early")
+    return result
+
+
 def in_native_order(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.isnative:
         return values
@@ -84,7 +97,7 @@ def in_native_order(values: NDArray[Any]) -> NDArray[Any]:
 def read_binary(stream: Any, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
     """Reads on to the stream's end."""
     values = np.empty(count, dtype)
-    room, filled = memoryview(values.view(np.uint8)), 0
+    room, filled = values.view(np.uint8).data, 0
     while filled < len(room) and (got := stream.readinto(room[filled : filled + _BLOCK])):
         filled += got
     require_bytes(len(room), filled)
@@ -105,7 +118,7 @@ def read_voxels(
 
 def write_voxels(stream: IO[bytes], voxels: NDArray[Any]) -> None:
     """With the first axis fastest."""
-    content = memoryview(voxels.ravel(order="F").view(np.uint8))
+    content = voxels.ravel(order="F").view(np.uint8).data
     for start in range(0, len(content), _BLOCK):
         stream.write(content[start : start + _BLOCK])
 
