@@ -511,6 +511,7 @@ def test_whole_files_that_cannot_be_used_are_not_called_damaged():
         ("mesh.vtk", "mesh"),
         ("alone.img", "header alone.hdr is missing"),
         ("complex.mha", "complex|vector"),
+        (save_by_itk("LISTED.mhd"), "LIST.* not supported"),
         (save_nifti("complex.nii", VOXELS.astype(np.complex64)), "complex"),
         (save_nifti("5d.nii", np.stack([SERIES] * 2, -1)), "several axes"),
         (save_nrrd(name="miles.nrrd", space_units=["mile"] * 3), "mile"),

@@ -190,6 +190,14 @@ def test_what_a_format_cannot_hold(ending, shape, matrix, dtype, cause):
         image_files(f"a.{ending}", shape, matrix, dtype)
 
 
+@pytest.mark.parametrize("name", ["50%.mhd", "LISTED.mhd", " a.mhd", " a.nhdr"])
+def test_a_name_that_a_detached_header_cannot_give(name):
+    with pytest.raises(FileError, match=r"cannot be written: .*data file"):
+        image_files(name, VOXELS.shape, OBLIQUE, VOXELS.dtype)
+    with pytest.raises(FileError, match=r"cannot be written: .*data file"):
+        write_image(name, HostImage(VOXELS, OBLIQUE))
+
+
 @pytest.mark.parametrize(
     ("floats", "values", "pixels"),
     [

@@ -202,7 +202,7 @@ def image_files(
     with about(f"{file} cannot be written"):
         format = limits.format_for(file)
         limits.require_fit(format, tuple(shape), np.asarray(matrix, float), np.dtype(dtype), floats)
-    return _files(format, file)
+        return _files(format, file)
 
 
 def vector_image_files(path: File) -> list[Path]:
@@ -245,6 +245,7 @@ def write_vector_image(
 def _write(path: File, contents: Contents, floats: Floats, outputs: Outputs | None) -> None:
     def write(staged: Path) -> None:
         format = limits.format_for(staged, contents.is_vector)
+        format.companion(staged)  # It refuses a name that the header could not give.
         with _needing_libraries():
             format.write(staged, limits.fitted(format, contents, floats))
 

@@ -26,7 +26,17 @@ def is_header(start: bytes) -> bool:
 
 def data_file(path: Path) -> Path | None:
     """That which ITK writes for a detached header."""
-    return path.with_suffix(".raw") if path.suffix.lower() == ".mhd" else None
+    if path.suffix.lower() != ".mhd":
+        return None
+    file = voxel_data.raw_file(path)
+    _require_plain(file.name)
+    return file
+
+
+def _require_plain(name: str) -> None:
+    """ITK takes these for a list or a pattern, and then makes voxels up."""
+    if name.startswith("LIST") or "%" in name:
+        raise FileError('a data file whose name starts with "LIST" or has a "%" is not supported')
 
 
 def _find_data(path: Path) -> tuple[dict[str, str], list[Path], int]:
@@ -41,7 +51,11 @@ def _find_data(path: Path) -> tuple[dict[str, str], list[Path], int]:
         if fields[_LAST_FIELD].upper() == "LOCAL":
             return fields, [path], file.tell()
         later = os.fsdecode(file.read()).splitlines()
-    return fields, voxel_data.data_files(path, fields[_LAST_FIELD], later), 0
+    entry = fields[_LAST_FIELD]
+    parts = voxel_data.data_files(path, entry, later)
+    if parts == [path.parent / entry]:
+        _require_plain(entry)
+    return fields, parts, 0
 
 
 def open_image(path: Path, _geometry: str | None = None) -> StoredImage:

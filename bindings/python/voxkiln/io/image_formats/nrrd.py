@@ -57,7 +57,7 @@ _TYPE_NAMES = {"float32": "float", "float64": "double"}
 
 def data_file(path: Path) -> Path | None:
     """That which we write for a detached header."""
-    return path.with_suffix(".raw") if path.suffix.lower() == ".nhdr" else None
+    return voxel_data.raw_file(path) if path.suffix.lower() == ".nhdr" else None
 
 
 def _read_header(path: Path) -> tuple[Header, list[Path], int]:

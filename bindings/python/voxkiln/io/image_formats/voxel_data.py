@@ -136,6 +136,13 @@ def numbers_in(text: bytes, count: int) -> list[bytes]:
     return words[:count]
 
 
+def raw_file(header: Path) -> Path:
+    """The data file that is written beside a detached header."""
+    if header.name[0].isspace() or "\n" in header.name:
+        raise FileError("a header cannot name a data file with a blank in front or a line break")
+    return header.with_suffix(".raw")
+
+
 def data_files(header: Path, entry: str, later_lines: Sequence[str]) -> list[Path]:
     """The files that a detached header names: one, a LIST, or a pattern with first, last and step.
 
