@@ -7,7 +7,6 @@ from pathlib import Path
 
 from .outside import ROOT, Variables, run
 
-
 # The command's inputs, and then the judge of its outputs, which does not use our files' code.
 MAKE = """
 import numpy as np, SimpleITK as sitk, voxkiln.io

@@ -17,6 +17,15 @@ def voxels(path):
     return sitk.GetArrayFromImage(sitk.ReadImage(path))
 
 
+def scan_in(path):
+    """As SimpleITK reads it."""
+    image = sitk.ReadImage(path)
+    matrix = np.eye(4)
+    axes = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
+    matrix[:3] = np.column_stack([axes[:, ::-1], image.GetOrigin()])
+    return scans.Scan(sitk.GetArrayFromImage(image), matrix)
+
+
 def ball():
     """On an oblique grid, with CT's negative values."""
     inside = (

@@ -11,7 +11,7 @@ import SimpleITK as sitk
 import cases
 import scans
 from cuts import assert_no_cut_is_misread
-from sample_files import SEGMENT, ball, write_dicom
+from sample_files import SEGMENT, ball, scan_in, write_dicom
 
 
 def save_packed(scan, name):
@@ -111,7 +111,7 @@ def test_every_way_to_save_a_volume_gives_one_mask(command, name):
     scan = ball()
     SAVERS[name](scan, name)
     report = command("segment", name, *SEGMENT, "-o", "mask é.nii.gz")
-    mask = scans.load(Path("mask é.nii.gz").absolute())
+    mask = scan_in("mask é.nii.gz")
     assert np.array_equal(mask.voxels, scan.voxels == -100) and np.allclose(
         mask.matrix, scan.matrix, atol=1e-3
     )
@@ -154,7 +154,7 @@ def test_the_options_settle_an_ambiguous_image(command):
     sitk.WriteImage(sitk.JoinSeries([scan.simpleitk() * 0, scan.simpleitk()]), "frames.nii")
     for words in ("forms.nii", "--geometry", "sform"), ("frames.nii", "--volume", 1):
         command("segment", *words, *SEGMENT, "-o", "mask.nrrd")
-        mask = scans.load(Path("mask.nrrd").absolute())
+        mask = scan_in("mask.nrrd")
         assert np.array_equal(mask.voxels, scan.voxels == -100)
         assert np.allclose(mask.matrix, scan.matrix, atol=1e-3)
 

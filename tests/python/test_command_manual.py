@@ -19,6 +19,7 @@ def test_the_examples_work_and_report_the_stated_keys(command):
     pair.fixed.save("fixed.nii.gz")
     pair.moving.save("moving.nii.gz")
     pair.moving.like(np.uint8(pair.moving.voxels > cases.HEAD)).save("labels.nii.gz")
+    Path("landmarks.csv").write_text("x,y\n10,-20\n")
     write_dicom(ball(), "dicom")
     write_trajectory("traj", trajectory)
     write_cfl("image", blob())

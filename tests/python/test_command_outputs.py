@@ -15,7 +15,7 @@ import SimpleITK as sitk
 import cases
 import scans
 from kspace import noise, radial, write_cfl, write_trajectory
-from sample_files import SEGMENT, ball, voxels, write_dicom
+from sample_files import SEGMENT, ball, scan_in, voxels, write_dicom
 
 REGISTER = ["register", "a.nii", "a.nii", "--transform", "deformable"]
 # This fails as soon as the work starts, so any other message came before that.
@@ -140,7 +140,7 @@ def test_a_tilted_gantrys_shear_is_kept_or_refused(command):
     sheared[:3, 0] += 0.5 * sheared[:3, 1]
     write_dicom(scan, "tilted", placing=scans.Scan(scan.voxels, sheared))
     command("segment", "tilted", *SEGMENT, "-o", "mask.nrrd")
-    assert np.allclose(scans.load(Path("mask.nrrd").absolute()).matrix, sheared, atol=1e-3)
+    assert np.allclose(scan_in("mask.nrrd").matrix, sheared, atol=1e-3)
     command.fails("shear", "segment", "tilted", *SEGMENT, "-o", "mask.nii")
 
 

@@ -9,14 +9,14 @@ from typing import Any
 from ..host_image import HostImage
 from ..image import Image
 from ..io.errors import AmbiguousFileError, about
-from ..io.images import read_image
+from ..io.images import GEOMETRIES, read_image
 from .arguments import UsageError, at_least, one_of
 from .session import Session
 
 _CHOICES: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "series": ("N", str, "Which DICOM series of a folder, by number or UID"),
     "volume": ("N", at_least(0), "Which volume of an image that has several, from zero"),
-    "geometry": ("FORM", one_of("sform", "qform")["type"], "sform or qform, where they disagree"),
+    "geometry": ("FORM", one_of(*GEOMETRIES)["type"], "sform or qform; for some MINC, lps or ras"),
 }
 
 

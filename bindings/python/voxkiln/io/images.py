@@ -16,12 +16,13 @@ from ..grid import Grid, from_4x4, to_4x4
 from ..host_image import HostImage
 from . import dicom
 from .colour import to_grey
-from .errors import AmbiguousFileError, File, FileError, about, as_path
+from .errors import File, FileError, about, as_path
 from .image_formats import NIFTI, PNG, Format, format_named, limits, nifti
 from .image_formats.limits import Floats
 from .image_formats.stored import Contents, StoredImage, damaged, is_grid
 from .image_formats.voxel_data import unpacked
 from .outputs import Outputs, write_aside
+from .volumes import chosen_volume
 
 #: Which of a NIfTI file's matrices to take, or the world of a MINC file that ITK wrote.
 GEOMETRIES = ("sform", "qform", "lps", "ras")
@@ -51,7 +52,7 @@ def read_image(
                 f"it is a vector image, with {stored.components} components; "
                 "give one with a single component"
             )
-        index = _chosen_volume(stored.volumes, volume)
+        index = chosen_volume(stored.volumes, volume)
         voxels = stored.read()
         if index is not None:
             voxels = voxels[..., index, :]
@@ -171,18 +172,6 @@ def _format_of(file: Path) -> Format | None:
 def _start_of(file: Path) -> bytes:
     with unpacked(file) as stream:
         return stream.read(_START_BYTES)
-
-
-def _chosen_volume(count: int, volume: int | str | None) -> int | None:
-    """None stands for all of several."""
-    if volume is None and count > 1:
-        raise AmbiguousFileError(f"it has {count} volumes", "volume", f"0 to {count - 1}")
-    if volume is None or volume == "all":
-        return 0 if count == 1 else None
-    if not isinstance(volume, int | np.integer) or not 0 <= volume < count:
-        held = f"{count} volumes, 0 to {count - 1}" if count > 1 else "one volume, 0"
-        raise FileError(f"it has {held}, and no volume {volume!r}")
-    return int(volume)
 
 
 def names_image(path: File) -> bool:

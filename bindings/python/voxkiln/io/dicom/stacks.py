@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ..errors import AmbiguousFileError, FileError
+from ..volumes import chosen_volume
 from .frames import Frame, Plane, Vector
 from .series import listing, sized
 
@@ -64,15 +65,8 @@ def arrange(stack: list[Frame]) -> tuple[list[Volume], Vector]:
 
 
 def choose_volumes(volumes: list[Volume], choice: int | Literal["all"] | None) -> list[Volume]:
-    count = len(volumes)
-    if choice == "all" or (choice is None and count == 1):
-        return volumes
-    if choice is None:
-        raise AmbiguousFileError(f"it has {count} volumes", "volume", f"0 to {count - 1}")
-    if not isinstance(choice, int | np.integer) or not 0 <= choice < count:
-        held = f"{count} volumes, 0 to {count - 1}" if count > 1 else "one volume, 0"
-        raise FileError(f"it has {held}, and no volume {choice!r}")
-    return [volumes[choice]]
+    chosen = chosen_volume(len(volumes), choice)
+    return volumes if chosen is None else [volumes[chosen]]
 
 
 def time_step(volumes: list[Volume]) -> float:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -25,15 +24,17 @@ _TRUNCATED = "it is truncated or damaged"
 
 def read(file: Path) -> Any:
     """ITK would take what is left in a truncated file, and the first of several transforms."""
-    ending = file.suffix.lower()
+    ending, text = file.suffix.lower(), None
+    if ending in _TEXT:
+        text = _whole_text(file.read_bytes())
+    else:
+        (_require_one_in_hdf5 if ending in _HDF5 else _require_one_in_matlab)(file)
+    # ITK knows endings in lower case alone.
+    if file.suffix == ending and (text is None or text == file.read_bytes()):
+        return _read(file)
     with tempfile.TemporaryDirectory() as folder:
-        # ITK knows endings in lower case alone.
         copy = Path(folder, f"transform{ending}")
-        if ending in _TEXT:
-            copy.write_bytes(_whole_text(file.read_bytes()))
-        else:
-            (_require_one_in_hdf5 if ending in _HDF5 else _require_one_in_matlab)(file)
-            copy = file if file.suffix == ending else shutil.copyfile(file, copy)
+        copy.write_bytes(text or file.read_bytes())
         return _read(copy)
 
 
