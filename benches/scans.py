@@ -1,4 +1,4 @@
-"""Real scans as NumPy arrays. As a program, it packs them for a machine without the file libraries."""
+"""Real scans as NumPy arrays. As a program, it packs them for a machine with NumPy alone."""
 
 from __future__ import annotations
 

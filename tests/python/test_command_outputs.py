@@ -144,6 +144,16 @@ def test_a_tilted_gantrys_shear_is_kept_or_refused(command):
     command.fails("shear", "segment", "tilted", *SEGMENT, "-o", "mask.nii")
 
 
+@contextlib.contextmanager
+def limit_files(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
 def assert_a_full_disk_harms_nothing(command, words):
     """Wherever the disk fills up within the largest output, whether it is new or not."""
     inputs = set(Path().iterdir())
@@ -158,11 +168,12 @@ def assert_a_full_disk_harms_nothing(command, words):
                 path.write_text("an earlier result")
             else:
                 path.unlink(missing_ok=True)
-
-        def fill_disk(limit=limit):
-            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-
-        command.fails("cannot be written", *words, preexec_fn=fill_disk)
+        # In a process of its own, a library that crashes on its way out would show.
+        if limit == size // 3:
+            command.fails("cannot be written", *words, preexec_fn=limit_files(limit).__enter__)
+        else:
+            with limit_files(limit):
+                command.fails("cannot be written", *words)
 
 
 ENDINGS = "nii nii.gz hdr nrrd nhdr mha mhd vtk gipl gipl.gz mrc mnc tif dcm png jpg bmp"

@@ -25,7 +25,8 @@ FILES = {
     "spaces.txt": "# landmarks\n1.5  -2  30\n-4  5.25  1.2345e3 \n",
     "ants.csv": "x,y,z,t,label\n1.5,-2,30,0,1\n-4,5.25,1234.5,0,2\n",
     "slicer.csv": 'label,r,a,s,defined\n"a, b",-1.5,2,30,1\n#2,4,-5.25,1234.5,1\n',
-    "EXCEL.CSV": "\ufeffStudy 4;;\r\n\r\nZ (mm);Y (mm);X (mm)\r\n30;-2;1,5\r\n;;\r\n1234,5;5,25;-4\r\n",
+    "EXCEL.CSV": "\ufeffStudy 4;;\r\n\r\nZ (mm);Y (mm);X (mm)\r\n"
+    "30;-2;1,5\r\n;;\r\n1234,5;5,25;-4\r\n",
     "tabs.tsv": "name\tl\tp\ts\nleft ear\t1.5\t-2\t30\n\t-4\t5.25\t1234.5\n",
     "old.fcsv": "# Markups fiducial file version = 4.6\n# CoordinateSystem = 0\n"
     "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"

@@ -222,9 +222,9 @@ def _tiles(mosaic: Frame, header: Attributes) -> Iterator[Frame]:
     from nibabel.nicom import csareader
 
     try:
-        csa = csareader.get_csa_header(header.datasets[0])  # type: ignore[no-untyped-call]
-        count = int(csareader.get_n_mosaic(csa))  # type: ignore[no-untyped-call]
-        direction = csareader.get_slice_normal(csa).astype(float)  # type: ignore[no-untyped-call]
+        csa = csareader.get_csa_header(header.datasets[0])
+        count = int(csareader.get_n_mosaic(csa))
+        direction = csareader.get_slice_normal(csa).astype(float)
         side = math.isqrt(count - 1) + 1
     except Exception as error:
         raise FileError(

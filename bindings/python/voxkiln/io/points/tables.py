@@ -109,7 +109,8 @@ class Table:
         is_mixed = self._mark == "," and "." in cell
         if is_mixed or not _NUMBER.fullmatch(spelled) or not math.isfinite(float(spelled)):
             raise FileError(
-                f"row {place + 1}, column {column + 1}: {cell!r} is not a number like 1{self._mark}5"
+                f"row {place + 1}, column {column + 1}: "
+                f"{cell!r} is not a number like 1{self._mark}5"
             )
         return float(spelled)
 
