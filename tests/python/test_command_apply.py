@@ -104,3 +104,21 @@ def test_two_series_of_one_folder(command):
     command.fails("--series", *words)
     command(*words, "--series", "reference=3", "--series", "moving=4")
     assert voxels("out.nrrd")[12, 14, 20] == -93
+
+
+def test_a_geometry_that_is_named_holds_though_the_file_raised_no_question(command):
+    image, qform = nibabel.Nifti1Image(np.ones((4, 4, 4), np.uint8), None), np.diag([-2, 2, 2, 1])
+    image.set_sform(np.eye(4), "scanner")
+    image.set_qform(qform, "scanner")
+    nibabel.save(image, "in.nii")
+    command(*APPLY, "--geometry", "qform")
+    assert np.allclose(nibabel.load("out.nii").affine, qform)
+
+
+def test_a_barrier_that_lies_wholly_outside_the_image_is_refused(command):
+    values = np.arange(64, dtype=np.uint8).reshape(8, 8, 1)
+    raised = np.eye(4) + np.outer([0, 0, 40, 0], [0, 0, 0, 1])
+    nibabel.save(nibabel.Nifti1Image(values, raised), "slice.nii")
+    save(values, "wall.nii")
+    words = ["segment", "slice.nii", "--seed", "0,0", "--window", "0,99", "-o", "mask.nii"]
+    command.fails("wall.nii: it lies wholly outside", *words, "--barrier", "wall.nii")

@@ -1,5 +1,7 @@
 """The command on saved transforms, with SimpleITK and nitransforms as the judges."""
 
+import os
+import sys
 from pathlib import Path
 
 import nibabel
@@ -231,6 +233,84 @@ def test_an_lta_names_the_moving_image_as_its_source_and_may_map_voxels(command,
     lta.structarr["m_L"], lta.structarr["type"] = np.linalg.inv(target) @ lta["m_L"] @ source, 0
     lta.to_filename("voxels.lta")
     assert_maps_as(affine(), command, "voxels.lta", tolerance=1e-3)
+
+
+def test_flirt_does_not_reverse_an_image_that_has_no_orientation(command):
+    values = np.random.default_rng(0).random((8, 6, 5), np.float32)
+    image = nibabel.Nifti1Image(values, None)
+    image.header.set_zooms((2, 3, 4))
+    nibabel.save(image, "a.nii")
+    rows = np.eye(4) + np.outer([2, 3, 0, 0], [0, 0, 0, 1])
+    np.savetxt("t.mat", rows)
+    moved = applied(command, "t.mat", moving="a.nii", reference="a.nii").T
+    assert np.allclose(moved[1:, 1:], values[:-1, :-1], atol=1e-5)
+    command("convert", "t.mat", "--reference", "a.nii", "--moving", "a.nii", "-o", "t.fsl")
+    assert np.allclose(np.loadtxt("t.fsl"), rows)
+
+
+def test_an_lta_may_name_a_volume_with_spaces(command, images):
+    sitk.WriteTransform(affine(), "t.tfm")
+    command("convert", "t.tfm", "--reference", "fixed.nii", "--moving", "moving.nii", "-o", "t.lta")
+    Path("u.lta").write_text(Path("t.lta").read_text().replace("unknown", "/My Scans/T1 = a.mgz"))
+    assert_maps_as(affine(), command, "u.lta")
+
+
+@pytest.mark.parametrize("is_composite", [False, True])
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("4 \N{MINUS SIGN}5 6", "5' is not a number"),
+        ("4\N{NO-BREAK SPACE}5 6", "is not a number"),
+        ("4 nan 6", "'nan' is not a number"),
+        ("4 5 6mm", "'6mm' is not a number"),
+        ("4 5", "5 parameters, and needs 6"),
+        ("4 5 6 7", "7 parameters, and needs 6"),
+    ],
+)
+def test_parameters_that_itk_would_make_up(command, is_composite, typed, cause):
+    rigid = sitk.Euler3DTransform((0, 0, 0), 0.5, 0, 0, (4, 5, 6))
+    sitk.WriteTransform(in_turn(rigid, affine()) if is_composite else rigid, "t.tfm")
+    Path("t.tfm").write_text(Path("t.tfm").read_text().replace(" 4 5 6", f" {typed}"), "utf-8")
+    command.fails(cause, "map", "t.tfm", "--point", "1,2,3")
+
+
+def test_each_linear_kind_is_read_with_its_own_count_of_parameters(command):
+    kinds = "Euler2D Similarity2D Euler3D Versor VersorRigid3D Similarity3D ScaleVersor3D "
+    kinds += "ComposeScaleSkewVersor3D ScaleSkewVersor3D"
+    sized = [kind(n) for kind in (sitk.TranslationTransform, sitk.ScaleTransform) for n in (2, 3)]
+    for identity in *sized, *(getattr(sitk, f"{kind}Transform")() for kind in kinds.split()):
+        sitk.WriteTransform(identity, "t.tfm")
+        assert np.allclose(mapped(command, "t.tfm"), POINTS)
+
+
+def test_a_composite_that_ends_before_its_first_part(command):
+    sitk.WriteTransform(in_turn(affine()), "t.tfm")
+    Path("t.tfm").write_text(Path("t.tfm").read_text().partition("#Transform 1")[0])
+    command.fails("truncated", "map", "t.tfm", "--point", "1,2,3")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("name", [b"caf\xe9/t.h5", b"caf\xe9.tfm", b"caf\xe9/\xe9.MAT"])
+def test_a_name_that_is_not_utf8(command, name):
+    os.mkdir(b"caf\xe9")
+    sitk.WriteTransform(affine(), "t.tfm")
+    command("convert", "t.tfm", "-o", os.fsdecode(name))
+    assert_maps_as(affine(), command, os.fsdecode(name))
+
+
+def test_a_2d_field_is_not_applied_to_one_slice_of_a_volume(command, images):
+    sitk.WriteTransform(field(0, 2), "flat.h5")
+    sitk.WriteTransform(affine(), "t.tfm")
+    words = ["moving.nii", "--reference", "fixed.nii", "-o", "o.nii"]
+    command.fails("2D field", "apply", "flat.h5", *words)
+    command.fails("2D field", "convert", "flat.h5", "t.tfm", "-o", "both.h5")
+
+
+def test_a_warp_image_that_cannot_hold_the_grid_is_refused_before_the_work(command):
+    """The work itself would fail on an image that is blank."""
+    sheared = np.eye(4) + np.outer([0, 0.3, 0, 0], [0, 0, 1, 0])
+    scans.Scan(np.zeros((20, 20, 20), np.float32), sheared).save("a.nrrd")
+    command.fails("shear", "register", "a.nrrd", "a.nrrd", "-o", "warp.nii")
 
 
 def test_a_bare_matrix_is_asked_about(command):

@@ -113,3 +113,24 @@ def test_labels_survive_in_python_too():
         shift.resample(large, grid)
     moved = voxkiln.io.resample(HostImage(large, np.eye(4)), shift, grid)
     assert np.unique(moved.voxels).tolist() == [0, 2**40 + 1]
+
+
+def test_the_file_layer_honours_masked_arrays(tmp_path):
+    wall = np.indices(CUBE.shape)[0] == 15
+    image = HostImage(np.ma.masked_array(CUBE, wall), np.eye(4))
+    for name in "a.nii", "a.mha":
+        voxkiln.io.write_image(tmp_path / name, image)
+        assert np.array_equal(np.isnan(read_image(tmp_path / name).voxels), wall)
+    moved = voxkiln.io.resample(image, voxkiln.Transform(np.eye(4)), image.grid)
+    assert np.isnan(moved.voxels[wall]).all()
+    hidden = voxkiln.io.Points(np.ma.masked_array(np.ones((4, 3)), np.eye(4, 3)))
+    with pytest.raises(voxkiln.ArgumentError, match="masked"):
+        voxkiln.io.write_points(tmp_path / "a.csv", hidden)
+
+
+def test_a_nifti_file_with_no_orientation_lies_alike_from_each_library(tmp_path):
+    image, path = nibabel.Nifti1Image(CUBE, None), tmp_path / "a.nii"
+    image.header.set_zooms((2, 3, 4))
+    nibabel.save(image, path)
+    for read in nibabel.load, sitk.ReadImage, read_image:
+        assert np.allclose(voxkiln.Image(read(path)).grid.matrix, np.diag([2, 3, 4, 1]))

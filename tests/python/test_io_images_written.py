@@ -223,10 +223,11 @@ def test_floats_past_a_byte_are_not_clipped_into_a_bmp():
 def test_itk_reads_our_fields(ending, shape):
     matrix = OBLIQUE if len(shape) == 3 else np.array([[0.6, -1.6, 5], [0.8, 1.2, 7], [0, 0, 1]])
     vectors = np.random.default_rng(0).normal(size=(*shape, len(shape)))
-    write_vector_image(name := f"a.{ending}", Grid(shape, matrix, fortran=True), vectors)
-    assert sorted(vector_image_files(name)) == sorted(Path().iterdir())
+    grid = Grid(shape, matrix, fortran=True)
+    write_vector_image(name := f"a.{ending}", grid, vectors)
+    assert sorted(vector_image_files(name, grid)) == sorted(Path().iterdir())
     field = sitk.ReadImage(name)
     np.testing.assert_array_equal(np.moveaxis(sitk.GetArrayFromImage(field).T, 0, -1), vectors)
     np.testing.assert_allclose(matrix_of(field), matrix, atol=1e-5)
     with pytest.raises(FileError, match="cannot hold vectors"):
-        vector_image_files("a.mgz")
+        vector_image_files("a.mgz", grid)

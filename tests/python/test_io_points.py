@@ -31,6 +31,8 @@ FILES = {
     "old.fcsv": "# Markups fiducial file version = 4.6\n# CoordinateSystem = 0\n"
     "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
     "n0,-1.5,2,30,0,0,0,1,1,1,0,F-1,,\nn1,4,-5.25,1234.5,0,0,0,1,1,1,0,F-2,,\n",
+    "saved_fcsv.csv": "# CoordinateSystem = RAS,,,\n# columns = id,x,y,z\n"
+    "n0,-1.5,2,30\nn1,4,-5.25,1234.5\n",
     "lps.mrk.json": markups("LPS", LPS),
     "ras.mrk.json": markups(
         "RAS", (np.multiply(LPS, [-1e3, -1e3, 1e3])).tolist(), coordinateUnits="um"
@@ -78,6 +80,7 @@ def test_a_file_keeps_its_world_and_all_else_that_it_held(command):
         ("a.csv", "x;y;z\n1,5;1.234;3\n", "'1.234' is not a number like 1,5"),
         ("a.csv", "x,y,z,r,a,s\n1,2,3,4,5,6\n", "more than one set"),
         ("a.csv", "x,y,z (cm)\n1,2,3\n", "another name or unit"),
+        ("a.csv", "x,y,z_um\n1,2,3\n", "another name or unit"),
         ("a.fcsv", "# CoordinateSystem = 2\n0,1,2,3\n", "neither LPS nor RAS"),
         ("a.mrk.json", markups("LPS", LPS)[:-9], "truncated"),
         ("a.mrk.json", markups("LPS", LPS, type="ROI"), "more than its points"),
@@ -102,3 +105,11 @@ def test_any_points_and_labels_return_and_stay_text(tmp_path):
     write_points(tmp_path / "a.csv", Points(np.zeros((1, 3)), ("=1+1",)))
     with open(tmp_path / "a.csv") as file:
         assert list(csv.reader(file))[1][0] == "'=1+1"
+
+
+def test_points_with_no_z_must_stay_in_their_plane(command):
+    Path("a.csv").write_text("X,Y,Slice\n1,2,3\n")
+    sitk.WriteTransform(sitk.TranslationTransform(3, (1, 2, 0)), "within.tfm")
+    sitk.WriteTransform(sitk.TranslationTransform(3, (1, 2, 3)), "out.tfm")
+    assert command("map", "within.tfm", "--points", "a.csv")["points"] == [[2, 4]]
+    command.fails("have no z", "map", "out.tfm", "--points", "a.csv")

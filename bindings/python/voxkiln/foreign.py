@@ -87,7 +87,18 @@ def matrix_of_nibabel(image: Any) -> NDArray[np.float64]:
     unit = image.header.get_xyzt_units()[0] if hasattr(image.header, "get_xyzt_units") else "mm"
     millimetres = {"meter": 1e3, "micron": 1e-3}.get(unit, 1)
     affine = image.header.get_best_affine() if image.affine is None else image.affine
-    return np.asarray(np.diag([millimetres] * 3 + [1]) @ FLIP_XY @ affine)
+    matrix = along_lps(image.header) if lacks_orientation(image.header) else FLIP_XY @ affine
+    return np.asarray(np.diag([millimetres] * 3 + [1]) @ matrix)
+
+
+def lacks_orientation(header: Any) -> bool:
+    """Whether it is nibabel's header of a NIfTI file with neither an sform nor a qform."""
+    return hasattr(header, "get_sform") and not (header["sform_code"] or header["qform_code"])
+
+
+def along_lps(header: Any) -> NDArray[np.float64]:
+    """The standard gives such a file no orientation. ITK lays it so, and nibabel mirrors that."""
+    return np.diag([*header["pixdim"][1:4].astype(float), 1])
 
 
 _READERS = {"SimpleITK": _from_simpleitk, "itk": _from_itk, "nibabel": _from_nibabel}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,6 +53,8 @@ class Grid:
     matrix: NDArray[np.float64]
     fortran: bool = False
     source: str | None = None
+    #: False for a NIfTI file with neither an sform nor a qform, which FSL lays out in its own way.
+    is_oriented: bool = True
 
     def __post_init__(self) -> None:
         if len(self.shape) not in (2, 3) or min(self.shape) < 0:
@@ -61,7 +63,18 @@ class Grid:
     def in_3d(self) -> Grid:
         """A 2D grid as one slice at z = 0, and a 3D one as it is."""
         matrix = to_4x4("matrix", self.matrix, len(self.shape))
-        return Grid((*self.shape, 1)[:3], matrix, self.fortran or len(self.shape) == 2, self.source)
+        fortran = self.fortran or len(self.shape) == 2
+        return replace(self, shape=(*self.shape, 1)[:3], matrix=matrix, fortran=fortran)
+
+    def misses(self, other: Grid) -> bool:
+        """Whether it lies wholly beyond one of the other's faces, or the reverse."""
+
+        def is_beyond(a: Grid, b: Grid) -> bool:
+            steps = np.linalg.solve(b.matrix, a.matrix)[:3]
+            centre = steps @ [*(np.subtract(a.shape, 1) / 2), 1] - np.subtract(b.shape, 1) / 2
+            return bool(np.any(2 * np.abs(centre) >= np.abs(steps[:, :3]) @ a.shape + b.shape))
+
+        return is_beyond(self.in_3d(), other.in_3d()) or is_beyond(other.in_3d(), self.in_3d())
 
     def _ordered(self, each_axis: Sequence[T], third: T) -> list[T]:
         """A value for each of our axes, along the library's i, j and k."""

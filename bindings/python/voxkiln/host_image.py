@@ -16,20 +16,30 @@ from .grid import Grid
 FLIP_XY = np.diag([-1.0, -1, 1, 1])
 
 
+def nan_where_masked(voxels: NDArray[Any]) -> NDArray[Any]:
+    """A plain array, in floats if any voxel is masked."""
+    if np.ma.is_masked(voxels):
+        voxels = np.ma.filled(voxels.astype(np.result_type(voxels, np.float32)), np.nan)
+    return np.asarray(voxels)
+
+
 @dataclass(frozen=True, eq=False)
 class HostImage:
     """Voxels that are indexed x, y and z, and the matrix from their indices to LPS in millimetres.
 
     The matrix is 4x4, or 3x3 in 2D. A 3D image may have a fourth axis of volumes, which are
-    `time_step` seconds apart. `files` are all that it was read from.
+    `time_step` seconds apart. `files` are all that it was read from. Masked voxels become NaN.
     """
 
     voxels: NDArray[Any]
     matrix: NDArray[np.float64]
     time_step: float = 1.0
     files: tuple[Path, ...] = ()
+    #: See `Grid`.
+    is_oriented: bool = True
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "voxels", nan_where_masked(self.voxels))
         if (np.shape(self.matrix), self.voxels.ndim) not in (((3, 3), 2), ((4, 4), 3), ((4, 4), 4)):
             raise ArgumentError(
                 f"a matrix of shape {np.shape(self.matrix)} does not suit voxels of shape "
@@ -45,4 +55,4 @@ class HostImage:
     @property
     def grid(self) -> Grid:
         """That of one volume."""
-        return Grid(self.voxels.shape[:3], self.matrix, fortran=True, source="voxkiln.io")
+        return Grid(self.voxels.shape[:3], self.matrix, True, "voxkiln.io", self.is_oriented)

@@ -15,7 +15,7 @@ from ._library import c
 from .device import Device, default_device
 from .foreign import REVERSING, source_of, unwrap
 from .grid import Grid
-from .host_image import FLIP_XY
+from .host_image import FLIP_XY, nan_where_masked
 from .labels import in_32_bits, is_label_map
 
 _NAMES = ("uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64")
@@ -86,9 +86,7 @@ class Image(_calls.Handle):
         """The array in a type that the library takes, changed at most by rounding to float32."""
         if array.dtype.kind not in "biuf":
             raise _calls.ArgumentError(f"voxels of type {array.dtype} are not real numbers")
-        if np.ma.is_masked(array):
-            array = np.ma.filled(array.astype(np.result_type(array, np.float32)), np.nan)
-        array = np.asarray(array)
+        array = nan_where_masked(array)
         if array.itemsize >= 8 and (array.dtype.kind != "f" or _has_large_labels(array)):
             narrow = in_32_bits(array)
             self._has_rounded_labels = narrow is None
@@ -118,7 +116,7 @@ def require_placed(argument: str, is_bare_array: bool, beside: Grid) -> None:
     if is_bare_array and beside.source:
         raise _calls.ArgumentError(
             f"{argument} is a bare array, which has no place beside an image of {beside.source}; "
-            "give another such image, or Image(array, matrix)"
+            "give another such image, or Image(array, matrix) with a matrix to LPS"
         )
 
 

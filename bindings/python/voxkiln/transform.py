@@ -126,6 +126,7 @@ class Transform(_calls.Handle):
         The default is "label" for a label map, and otherwise "linear".
         """
         require_placed("moving", is_bare(moving), grid)
+        self._require_reach(grid)
         image = as_image(moving, self.device)
         interpolation = interpolation or default_interpolation(image.numpy())
         if image._has_rounded_labels and interpolation in KEEPING_VALUES:
@@ -140,6 +141,8 @@ class Transform(_calls.Handle):
         """The map `x -> second(self(x))`. With two fields, it holds at the voxels of `grid`."""
         geometry = None if grid is None else ctypes.byref(grid._geometry())
         dimensions = max(self.dimensions, second.dimensions)
+        if any(each.dimensions < dimensions and each.field_grid for each in (self, second)):
+            raise _calls.ArgumentError("a 2D field cannot be joined with a 3D transform")
         return Transform._made(self.device, dimensions, c.transform_compose, self, second, geometry)
 
     def displacements(self, grid: Grid) -> NDArray[np.float32]:
@@ -162,6 +165,7 @@ class Transform(_calls.Handle):
 
     def jacobian(self, grid: Grid) -> Image:
         """The determinant of the Jacobian at the voxels of `grid`."""
+        self._require_reach(grid)
         geometry = ctypes.byref(grid._geometry())
         return Image._made(self.device, grid, c.transform_jacobian, self, geometry)
 
@@ -171,6 +175,15 @@ class Transform(_calls.Handle):
         arguments = (self, ctypes.byref(grid._geometry()), ctypes.byref(left))
         inverse = Transform._made(self.device, self.dimensions, c.transform_invert, *arguments)
         return inverse, Residual(left.mean, left.max)
+
+    def _require_reach(self, grid: Grid) -> None:
+        """A 2D field lies at z = 0, and would leave every other slice as it is."""
+        if self.dimensions == 2 and len(grid.shape) == 3 and self.field_grid:
+            heights = grid.matrix[2] * [*(side - 1 for side in grid.shape), 1]
+            if np.abs(heights).sum() >= 0.5:
+                raise _calls.ArgumentError(
+                    "a 2D field displaces only the plane z = 0, and the 3D grid leaves it"
+                )
 
 
 def _vectors(grid: Grid) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace, session: Session) -> None:
     if chain.needs_grid and fixed is None:
         raise UsageError("a B-spline, or two fields, become one field on the grid of --reference")
     name, meaning = arguments.output, arguments.matrix_format
-    session.outputs.reserve(transform_files(name, not chain.is_linear, meaning))
+    session.outputs.reserve(transform_files(name, not chain.is_linear, fixed, meaning))
     with session.timed():
         transform = chain.joined(fixed)
     write_transform(

@@ -64,6 +64,9 @@ class Inputs:
         for option, choices in self._choices.items():
             if role in choices:
                 choose(option, role)
+        # A file whose qform looks unfilled raises no question, but the user's word still holds.
+        if "geometry" not in chosen and self._choices["geometry"].get("") in ("sform", "qform"):
+            choose("geometry", "")
         if all_volumes and "" not in self._choices["volume"]:
             chosen.setdefault("volume", "all")
         while True:

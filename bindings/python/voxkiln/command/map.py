@@ -7,11 +7,15 @@ import dataclasses
 
 import numpy as np
 
+from ..io.errors import FileError
 from ..io.points import Points, points_file, read_points, write_points
 from . import transforms
 from .arguments import numbers, path
 from .inputs import Inputs
 from .session import Session
+
+# In millimetres.
+_IN_PLANE = 1e-3
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +43,13 @@ def run(arguments: argparse.Namespace, session: Session) -> None:
     chain = transforms.read_chain(arguments, session, fixed, moving)
     with session.timed():
         count = points.positions.shape[1]
-        mapped = chain(np.pad(points.positions, [(0, 0), (0, 3 - count)]))[:, :count]
+        mapped = chain(np.pad(points.positions, [(0, 0), (0, 3 - count)]))
+    if arguments.points and not np.allclose(mapped[:, count:], 0, atol=_IN_PLANE):
+        raise FileError(
+            f"{arguments.points}: its points have no z, and the transform takes them out of the "
+            "plane; add a column z"
+        )
+    mapped = mapped[:, :count]
     listed = zip(mapped.tolist(), lengths, strict=True)
     session.report["points"] = [point[:length] for point, length in listed]
     if arguments.output:

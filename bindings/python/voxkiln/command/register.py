@@ -61,13 +61,15 @@ def describe(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, session: Session) -> None:
     options = given(arguments, "transform", "metric", "method", "preset", "smoothness", "search")
     outputs, meaning = session.outputs, arguments.matrix_format
-    for name in filter(None, [arguments.output, arguments.inverse]):
-        outputs.reserve(transform_files(name, finds_field(**options), meaning))
+    has_field = finds_field(**options)
     inputs = Inputs(arguments, session)
     fixed, moving = inputs.read("fixed"), inputs.read("moving")
     masks = {role: mask for role in _MASKS if (mask := inputs.read_if_given(role))}
     inputs.require_choices_used()
     grid = fixed.grid
+    for name, start in (arguments.output, grid), (arguments.inverse, moving.grid):
+        if name:
+            outputs.reserve(transform_files(name, has_field, start, meaning))
     if arguments.resampled:
         resampler = transforms.plan_resampling(
             arguments.resampled, arguments, session, moving, grid

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._calls import ArgumentError
 from ..host_image import HostImage
+from ..io.errors import FileError
 from ..io.images import image_files, write_image
 from ..segmentation import Segmentation, Sphere
 from .arguments import add_output, given, numbers, one_of, path
@@ -61,6 +62,9 @@ def run(arguments: argparse.Namespace, session: Session) -> None:
     image = inputs.read("image")
     overlays = {role: overlay for role in _OVERLAYS if (overlay := inputs.read_if_given(role))}
     inputs.require_choices_used()
+    for role, overlay in overlays.items():
+        if overlay.grid.misses(image.grid):
+            raise FileError(f"{inputs.path(role)}: it lies wholly outside {arguments.image}")
     shape, matrix = image.voxels.shape, image.matrix
     outputs.reserve(image_files(arguments.output, shape, matrix, np.uint8))
     if arguments.field:

@@ -62,7 +62,7 @@ def read_image(
         matrix = stored.matrix
         if index is None and len(stored.shape) == 2:
             voxels, matrix = voxels[:, :, None], to_4x4("matrix", matrix, 2)
-        return HostImage(voxels, matrix, stored.time_step, stored.files)
+        return HostImage(voxels, matrix, stored.time_step, stored.files, stored.is_oriented)
 
 
 def read_vector_image(
@@ -194,11 +194,12 @@ def image_files(
         return _files(format, file)
 
 
-def vector_image_files(path: File) -> list[Path]:
-    """The files that `write_vector_image` would make. Raises if the format holds no vectors."""
+def vector_image_files(path: File, grid: Grid) -> list[Path]:
+    """The files that `write_vector_image` would make. Raises if it would refuse such a field."""
     file = as_path(path)
     with about(f"{file} cannot be written"):
-        return _files(limits.format_for(file, is_vector=True), file)
+        limits.format_for(file, is_vector=True)
+    return image_files(file, grid.shape, grid.matrix, np.float32)
 
 
 def _files(format: Format, file: Path) -> list[Path]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -121,7 +120,10 @@ def _writing(target: Path) -> Iterator[None]:
 
 
 def _hidden_folder(target: Path) -> Path:
-    return Path(tempfile.mkdtemp(prefix=".voxkiln-", dir=target.parent))
+    """On Windows, files from a private folder of `tempfile`'s would stay closed to other users."""
+    folder = target.parent / f".voxkiln-{os.urandom(6).hex()}"
+    folder.mkdir()
+    return folder
 
 
 def _identity(file: File) -> tuple[int, int]:

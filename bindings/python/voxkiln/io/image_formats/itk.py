@@ -32,23 +32,29 @@ def _is_utf8(name: object) -> bool:
 
 
 @contextmanager
+def name_for_itk(path: Path) -> Iterator[str]:
+    """SimpleITK aborts the process on a name that is not UTF-8, so it gets a link's instead."""
+    if _is_utf8(path):
+        yield os.fspath(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        if _is_utf8(path.name):
+            Path(folder, "folder").symlink_to(path.parent.absolute())
+            yield os.path.join(folder, "folder", path.name)
+        elif path.suffix.lower() == ".mhd":
+            raise FileError("a .mhd whose name is not UTF-8 is not supported")
+        else:
+            link = Path(folder, path.name.encode(errors="replace").decode())
+            link.symlink_to(path.absolute())
+            yield os.fspath(link)
+
+
+@contextmanager
 def _calling(path: Path) -> Iterator[str]:
-    """Gives the name to pass. SimpleITK aborts the process on one that is not UTF-8."""
+    """Gives the name to pass."""
     try:
-        with quietly():
-            if _is_utf8(path):
-                yield os.fspath(path)
-                return
-            with tempfile.TemporaryDirectory() as folder:
-                if _is_utf8(path.name):
-                    Path(folder, "folder").symlink_to(path.parent.absolute())
-                    yield os.path.join(folder, "folder", path.name)
-                elif path.suffix.lower() == ".mhd":
-                    raise FileError("a .mhd whose name is not UTF-8 is not supported")
-                else:
-                    link = Path(folder, path.name.encode(errors="replace").decode())
-                    link.symlink_to(path.absolute())
-                    yield os.fspath(link)
+        with quietly(), name_for_itk(path) as name:
+            yield name
     except RuntimeError as error:
         if isinstance(error, FileError):
             raise

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...foreign import along_lps, lacks_orientation
 from ...grid import to_4x4
 from ...host_image import FLIP_XY
 from ..errors import AmbiguousFileError, FileError
@@ -122,6 +123,7 @@ def open_image(path: Path, geometry: str | None) -> StoredImage:
         # As in ITK, this intent's vectors are in RAS, and those of any other in LPS.
         vector_frame=FLIP_XY[:3, :3] if intent == _DISPLACEMENT and components == 3 else None,
         foreign_field=_foreign_field(header, volumes) if is_nifti else None,
+        is_oriented=not lacks_orientation(header),
     )
 
 
@@ -179,12 +181,11 @@ def _scaled(voxels: NDArray[Any], slope: float | None, intercept: float | None) 
 
 def _placement(header: Any, shape: tuple[int, ...], geometry: str | None) -> Matrix:
     """In LPS, in the header's unit."""
+    if lacks_orientation(header):
+        return along_lps(header)
     forms = _forms(header, is_slice=shape[2:] in ((), (1,)))
     if not forms:
-        if header["sform_code"] or header["qform_code"]:
-            raise damaged("neither its sform nor its qform is a grid")
-        # The standard gives such a file no orientation. ITK lays it along LPS.
-        return np.diag([*header["pixdim"][1:4].astype(float), 1])
+        raise damaged("neither its sform nor its qform is a grid")
     if len(forms) == 2 and geometry not in forms:
         sform, qform = forms["sform"], forms["qform"]
         # Some programs declare a qform and never fill it in. Where the sform is the scanner's,

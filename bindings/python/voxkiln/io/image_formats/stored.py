@@ -50,6 +50,8 @@ class StoredImage:
     vector_frame: Matrix | None = None
     #: Why its values are no displacements of ITK's kind, though their layout may be right.
     foreign_field: str | None = None
+    #: See `Grid`.
+    is_oriented: bool = True
 
 
 @dataclass(frozen=True)

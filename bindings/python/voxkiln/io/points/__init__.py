@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ...foreign import unmasked
 from ..errors import File, FileError, about, as_path
 from ..outputs import Outputs, write_aside
 from .markups import Markups
@@ -63,7 +64,8 @@ def points_file(path: File) -> Path:
 
 def write_points(path: File, points: Points, *, outputs: Outputs | None = None) -> None:
     def write(file: Path) -> None:
-        kind, document, positions = _kind(file), points._document, np.asarray(points.positions)
+        kind, document = _kind(file), points._document
+        positions = unmasked("positions", points.positions)
         if positions.shape[1:] not in ((2,), (3,)) or len(points.labels) not in (0, len(positions)):
             raise FileError("each point needs 2 or 3 coordinates, and all or none a label")
         is_same = document and (document.positions.shape, document.labels) == (

@@ -27,7 +27,11 @@ class Table:
     _NEW_DELIMITER = ","
 
     def __init__(self, text: str) -> None:
+        self._signs: Sequence[int]
         first = self._lay_out(text)
+        # A spreadsheet may have saved Slicer's .fcsv as a plain table.
+        if _stated_system(text) == "ras" and min(self._signs) > 0:
+            self._signs = _SYSTEMS["ras"][: len(self._signs)]
         self._places = [n for n in range(first, len(self._rows)) if self._is_point(n)]
         width = len(self._rows[first - 1]) if first else None
         for place in self._places:
@@ -75,7 +79,7 @@ class Table:
             ]
             if (widths := set(map(len, filled))) in ({2}, {3}):
                 self._columns: list[int] = list(range(widths.pop()))
-                self._signs: Sequence[int] = [1] * len(self._columns)
+                self._signs = [1] * len(self._columns)
                 return 0
         raise FileError(
             "it has no header with the columns x, y, z or l, p, s or r, a, s, and its rows are "
@@ -89,7 +93,7 @@ class Table:
             return False
         if len({axes[:2] for axes in found}) > 1 or any(names.count(a) > 1 for a in found[0]):
             raise FileError(f"row {number + 1} names more than one set of coordinates; keep one")
-        if found[0] == "xy" and any(re.match(r"z\b", name) for name in names):
+        if found[0] == "xy" and any(re.match(r"z(\b|_)", name) for name in names):
             raise FileError(f"row {number + 1} has x and y, but its z has another name or unit")
         self._columns, self._signs = [names.index(axis) for axis in found[0]], _SYSTEMS[found[0]]
         self._label_column = next((names.index(name) for name in _LABELS if name in names), None)
@@ -134,15 +138,21 @@ class Fiducials(Table):
         return cls(cls._HEADER + _joined(rows, ","))
 
     def _lay_out(self, text: str) -> int:
-        stated = re.search(r"(?m)^# *CoordinateSystem *= *(\w+)", text)
-        system = {"0": "ras", "1": "lps", "RAS": "ras", "LPS": "lps"}.get(
-            stated[1] if stated else "0"
-        )
-        if not system:
-            raise FileError("its points are in neither LPS nor RAS")
+        system = _stated_system(text) or "ras"
         self._delimiter, self._rows = ",", _split(text, ",")
         self._columns, self._signs, self._label_column = [1, 2, 3], _SYSTEMS[system], 11
         return 0
+
+
+def _stated_system(text: str) -> str | None:
+    """That of a comment such as Slicer's "# CoordinateSystem = RAS"."""
+    stated = re.search(r'(?im)^"?#? *Coordinate ?System *[=:] *(\w+)', text)
+    if not stated:
+        return None
+    system = {"0": "ras", "1": "lps"}.get(stated[1], stated[1].lower())
+    if system not in ("ras", "lps"):
+        raise FileError("its points are in neither LPS nor RAS")
+    return system
 
 
 def _has_data(row: list[str]) -> bool:

@@ -100,13 +100,19 @@ def _format_to_write(file: Path, has_field: bool, matrix_format: MatrixFormat | 
 
 
 def transform_files(
-    path: File, has_field: bool, matrix_format: MatrixFormat | None = None
+    path: File, has_field: bool, fixed: Grid | None, matrix_format: MatrixFormat | None = None
 ) -> list[Path]:
     """The files that writing would make, or an error if their format cannot hold the transform."""
     file = as_path(path)
     if _format_to_write(file, has_field, matrix_format) == "warp":
-        return images.vector_image_files(file)
+        return images.vector_image_files(file, _grid_of_warp(file, fixed))
     return [file]
+
+
+def _grid_of_warp(file: Path, fixed: Grid | None) -> Grid:
+    if fixed is None:
+        raise FileError(f"{file} cannot be written: a warp image needs the fixed image's grid")
+    return fixed
 
 
 def write_transform(
@@ -126,8 +132,7 @@ def write_transform(
         write_aside(file, lambda staged: itk.write(staged, transform), outputs)
     elif kind != "warp":
         write_aside(file, lambda to: matrices.write(to, kind, transform, fixed, moving), outputs)
-    elif fixed is None:
-        raise FileError(f"{file} cannot be written: a warp image needs the fixed image's grid")
     else:
-        grid = fixed.in_3d() if transform.dimensions == 3 else fixed
+        grid = _grid_of_warp(file, fixed)
+        grid = grid.in_3d() if transform.dimensions == 3 else grid
         images.write_vector_image(file, grid, transform.displacements(grid), outputs)

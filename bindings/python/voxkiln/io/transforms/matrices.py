@@ -34,15 +34,18 @@ def read_matrix(file: Path, meaning: str, fixed: Grid | None, moving: Grid | Non
         from nitransforms.io.fsl import FSLLinearTransform
 
         _require_invertible(rows)
-        rows = FSLLinearTransform(rows).to_ras(**_spaces("FSL", fixed, moving))
+        spaces = _spaces("FSL", fixed, moving)
+        rows = FSLLinearTransform(_mirrored(rows, fixed, moving)).to_ras(**spaces)
     return _in_lps(rows)
 
 
 def read_lta(file: Path) -> Matrix:
     from nitransforms.io.lta import FSLinearTransformArray
 
+    # It would stumble over a space in a volume's name.
+    text = re.sub(r"(?m)^[ \t]*filename.*", "filename =", file.read_text("utf-8-sig", "replace"))
     try:
-        transforms = FSLinearTransformArray.from_string(file.read_text("utf-8-sig", "replace"))
+        transforms = FSLinearTransformArray.from_string(text)
     except Exception:  # It asserts, indexes and converts its way through the lines.
         raise FileError("it is not FreeSurfer's LTA, or it is truncated or damaged") from None
     if len(transforms.xforms) != 1:
@@ -77,18 +80,34 @@ def write(
         from nitransforms.io.fsl import FSLLinearTransform
 
         rows = FSLLinearTransform.from_ras(rows, **_spaces("FSL", fixed, moving))["parameters"]
+        rows = _mirrored(rows, fixed, moving)
     np.savetxt(file, rows, "%.12f", "  ")
 
 
 def _spaces(program: str, fixed: Grid | None, moving: Grid | None) -> dict[str, SimpleNamespace]:
     """The two images, as far as nitransforms looks at them."""
     if fixed is None or moving is None:
-        raise FileError(f"{program}'s matrix needs the reference image and the moving one")
+        raise FileError(
+            f"{program}'s matrix needs the reference image and the moving one; for a chain, "
+            "convert it alone first"
+        )
     grids = {"reference": fixed.in_3d(), "moving": moving.in_3d()}
     return {
         role: SimpleNamespace(affine=FLIP_XY @ grid.matrix, shape=grid.shape)
         for role, grid in grids.items()
     }
+
+
+def _mirrored(rows: Matrix, fixed: Grid | None, moving: Grid | None) -> Matrix:
+    """FSL reverses x in a right-handed image, but not in one that has no orientation."""
+
+    def mirror(grid: Grid | None) -> Matrix:
+        matrix = np.eye(4)
+        if grid and not grid.is_oriented:
+            matrix[0] = -1, 0, 0, (grid.shape[0] - 1) * grid.matrix[0, 0]
+        return matrix
+
+    return np.asarray(mirror(fixed) @ rows @ mirror(moving))
 
 
 def _require_invertible(rows: Matrix) -> None:
