@@ -4,7 +4,9 @@
 // - A pointer must not be null unless its description says that it may be.
 // - Inputs are copied, and never used after the call. Outputs are written only on success.
 // - Whatever a call makes is the caller's to destroy, in any order.
-// - Option structs are set up by their initialisers, and grow only at the end.
+// - Option structs are set up by their initialisers.
+// - Options, infos and reports grow only at the end, and a call touches only the size that it is
+//   told. No other struct changes.
 
 #ifndef VOXKILN_H
 #define VOXKILN_H

@@ -13,8 +13,6 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::error::require;
 use crate::{Error, Result};
 
-/// No struct of ours will grow past this, so a larger size was not set by an initialiser.
-const LARGEST_STRUCT: usize = 4096;
 /// Voxels further apart than this cannot be in one array.
 const FURTHEST_VOXEL: u128 = 1 << 40;
 
@@ -59,95 +57,6 @@ pub(super) unsafe fn lock<'a, T: Context + 'a>(
     // SAFETY: the caller vouches for the pointer.
     let inner = required(unsafe { handle.as_ref() }, T::NAME)?.inner().try_lock();
     inner.ok_or_else(|| Error::State(format!("{} is in use by another call", T::NAME)))
-}
-
-/// An option struct. Its first member is its size, and all-zero bytes are a valid value.
-pub(super) trait Options: Copy {
-    /// The size in the first release. A struct that grows must fix this.
-    const FIRST_SIZE: usize = size_of::<Self>();
-
-    fn defaults() -> Self;
-}
-
-/// A host's options, with defaults for null and for members that are newer than the host.
-///
-/// # Safety
-/// `options` is null, or readable for as many bytes as its first member says.
-pub(super) unsafe fn read_options<T: Options>(options: *const T) -> Result<T> {
-    let mut read = T::defaults();
-    if options.is_null() {
-        return Ok(read);
-    }
-    // SAFETY: the size comes first.
-    let size = unsafe { options.cast::<usize>().read_unaligned() };
-    require!(
-        (T::FIRST_SIZE..=LARGEST_STRUCT).contains(&size) && size.is_multiple_of(align_of::<T>()),
-        "options: struct_size {size} is not that of any version; call the initialiser first"
-    );
-    let known = size.min(size_of::<T>());
-    // SAFETY: both have `known` bytes, and any bits are valid for a struct of numbers and pointers.
-    let newer = unsafe {
-        options.cast::<u8>().copy_to_nonoverlapping((&raw mut read).cast(), known);
-        std::slice::from_raw_parts(options.cast::<u8>().add(known), size - known)
-    };
-    require!(
-        newer.iter().all(|&byte| byte == 0),
-        "options: they set a member that this version of the library lacks"
-    );
-    Ok(read)
-}
-
-/// Fills a host's options with the defaults.
-///
-/// # Safety
-/// `options` is null, or writable for `size` bytes.
-pub(super) unsafe fn init_options<T: Options>(options: *mut T, size: usize) -> Result<()> {
-    // SAFETY: the caller vouches for the bytes, of which the first hold the size.
-    unsafe {
-        put_struct(options, size, "options", || Ok(T::defaults()))?;
-        options.cast::<usize>().write_unaligned(size);
-    }
-    Ok(())
-}
-
-/// Replaces a host's options with what `change` makes of them.
-///
-/// # Safety
-/// As for [`read_options`], and the bytes are writable.
-pub(super) unsafe fn change_options<T: Options>(
-    options: *mut T,
-    change: impl FnOnce(T) -> Result<T>,
-) -> Result<()> {
-    require!(!options.is_null(), "options is null");
-    // SAFETY: the caller vouches for the bytes, of which the first hold the size.
-    unsafe {
-        let (read, size) = (read_options(options)?, options.cast::<usize>().read_unaligned());
-        put_struct(options, size, "options", || change(read))
-    }
-}
-
-/// Like [`put`], for a struct that may be longer in the host's header. The rest becomes zero.
-///
-/// # Safety
-/// `place` is null, or writable for `size` bytes.
-pub(super) unsafe fn put_struct<T>(
-    place: *mut T,
-    size: usize,
-    name: &str,
-    make: impl FnOnce() -> Result<T>,
-) -> Result<()> {
-    require!(!place.is_null(), "{name} is null");
-    require!(
-        (size_of::<T>()..=LARGEST_STRUCT).contains(&size),
-        "size: {size} is not that of {name} in any version"
-    );
-    let value = make()?;
-    // SAFETY: the caller vouches for `size` bytes, which are enough for a `T`.
-    unsafe {
-        place.cast::<u8>().write_bytes(0, size);
-        place.write_unaligned(value);
-    }
-    Ok(())
 }
 
 fn check_array<T>(data: *const T, count: u64, name: &str) -> Result<usize> {

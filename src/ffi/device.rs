@@ -4,11 +4,9 @@ use std::mem::MaybeUninit;
 
 use libc::c_char;
 
-use super::arguments::{
-    Options, choice, fixed_text, init_options, optional_text, put, put_handle, put_list,
-    put_struct, read_options, required,
-};
+use super::arguments::{choice, fixed_text, optional_text, put, put_handle, put_list, required};
 use super::status::{boundary, destroy, voxkiln_status};
+use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::Error;
 use crate::gpu::{Device, DeviceInfo, DeviceKind, DeviceOptions, KernelShapes, list_devices};
 
@@ -41,6 +39,7 @@ pub struct voxkiln_device_info {
     /// What it is.
     pub kind: voxkiln_device_kind,
 }
+versions!(voxkiln_device_info: kind);
 
 impl From<&DeviceInfo> for voxkiln_device_info {
     fn from(info: &DeviceInfo) -> Self {
@@ -83,10 +82,9 @@ pub struct voxkiln_device_options {
     /// Lets a machine without a GPU test the kernels that a GPU runs.
     pub kernel_shapes: voxkiln_kernel_shapes,
 }
+versions!(voxkiln_device_options: validate, kernel_shapes);
 
 impl Options for voxkiln_device_options {
-    const FIRST_SIZE: usize = std::mem::offset_of!(Self, kernel_shapes);
-
     fn defaults() -> Self {
         let kernel_shapes = VOXKILN_KERNEL_SHAPES_DEFAULT;
         Self { struct_size: 0, selector: std::ptr::null(), profile: 0, validate: 0, kernel_shapes }

@@ -17,6 +17,7 @@ mod run;
 mod segmentation;
 mod status;
 mod transform;
+mod versioned;
 
 use libc::c_char;
 

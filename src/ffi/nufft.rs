@@ -4,12 +4,10 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{
-    Context, Options, choice, init_options, lock, put, put_handle, put_struct, read_options,
-    required,
-};
+use super::arguments::{Context, choice, lock, put, put_handle, required};
 use super::buffer::{LARGEST_VALUE, voxkiln_buffer};
 use super::status::{boundary, destroy, voxkiln_status};
+use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::Result;
 use crate::error::require;
 use crate::gpu::Buffer;
@@ -77,6 +75,7 @@ pub struct voxkiln_nufft_options {
     /// The sign of the forward transform's exponent: -1 by default, or 1.
     pub sign: i32,
 }
+versions!(voxkiln_nufft_options: sign);
 
 impl Options for voxkiln_nufft_options {
     fn defaults() -> Self {
@@ -124,6 +123,7 @@ pub struct voxkiln_nufft_info {
     /// The relative error that the plan expects.
     pub predicted_error: f64,
 }
+versions!(voxkiln_nufft_info: predicted_error);
 
 /// Sets the defaults. `size` is `sizeof *options`.
 #[unsafe(no_mangle)]

@@ -4,14 +4,12 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{
-    Context, Options, choice, init_options, lock, put_handle, put_struct, read_options, required,
-    unless_zero,
-};
+use super::arguments::{Context, choice, lock, put_handle, required, unless_zero};
 use super::buffer::voxkiln_buffer;
 use super::nufft::voxkiln_nufft;
 use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, destroy, voxkiln_status};
+use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::gpu::Buffer;
 use crate::nufft::Complex;
 use crate::reconstruction::{self, Method, Reconstruction};
@@ -58,6 +56,7 @@ pub struct voxkiln_reconstruction_options {
     /// For TV with estimated noise: 1 by default, more to smooth more, less to keep more detail.
     pub regularisation: f64,
 }
+versions!(voxkiln_reconstruction_options: regularisation);
 
 impl Options for voxkiln_reconstruction_options {
     fn defaults() -> Self {
@@ -99,6 +98,7 @@ pub struct voxkiln_reconstruction_report {
     /// Whether the tolerance was met.
     pub converged: i32,
 }
+versions!(voxkiln_reconstruction_report: converged);
 
 /// Sets the defaults. `size` is `sizeof *options`.
 #[unsafe(no_mangle)]

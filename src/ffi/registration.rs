@@ -4,14 +4,12 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{
-    Context, Options, change_options, choice, init_options, lock, number_of, optional_matrix,
-    put_handle, put_struct, read_options, required,
-};
+use super::arguments::{Context, choice, lock, number_of, optional_matrix, put_handle, required};
 use super::image::voxkiln_image;
 use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, destroy, voxkiln_status};
 use super::transform::voxkiln_transform;
+use super::versioned::{Options, change_options, init_options, put_struct, read_options, versions};
 use crate::registration::{self, Method, Metric, Model, Preset, Reference, Registration};
 use crate::{Error, Result, Runner};
 
@@ -99,6 +97,7 @@ pub struct voxkiln_registration_options {
     /// centroids on one another, under several rotations.
     pub search: i64,
 }
+versions!(voxkiln_registration_options: search);
 
 impl Options for voxkiln_registration_options {
     fn defaults() -> Self {
@@ -181,6 +180,7 @@ pub struct voxkiln_registration_report {
     /// Whether the last level met its tolerance before its limit of iterations.
     pub converged: i32,
 }
+versions!(voxkiln_registration_report: converged);
 
 /// Sets the defaults. `size` is `sizeof *options`.
 #[unsafe(no_mangle)]

@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 
 use libc::c_void;
 
-use super::arguments::{Options, init_options, read_options, unless_zero};
+use super::arguments::unless_zero;
 use super::status::{boundary, voxkiln_status};
+use super::versioned::{Options, init_options, read_options, versions};
 use crate::{Job, Result, Runner};
 
 /// Hears an estimate from 0 to 1 of how much is done, on the calling thread, ten to twenty times
@@ -28,6 +29,7 @@ pub struct voxkiln_run_options {
     /// Passed to `progress`.
     pub user: *mut c_void,
 }
+versions!(voxkiln_run_options: user);
 
 impl Options for voxkiln_run_options {
     fn defaults() -> Self {

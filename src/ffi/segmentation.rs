@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 use parking_lot::Mutex;
 
 use super::arguments::{
-    Context, Options, array, choice, init_options, lock, put, put_handle, put_list, put_struct,
-    read_options, required, unless_zero,
+    Context, array, choice, lock, put, put_handle, put_list, required, unless_zero,
 };
 use super::image::voxkiln_image;
 use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, destroy, voxkiln_status};
+use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::error::require;
 use crate::segmentation::{Bounds, MAX_SEEDS, Method, Request, Seed, Segmentation, Speed};
 use crate::{Error, Result, Runner};
@@ -109,6 +109,7 @@ pub struct voxkiln_segmentation_options {
     /// The front never leaves where this is not zero.
     pub region: *const voxkiln_image,
 }
+versions!(voxkiln_segmentation_options: region);
 
 impl Options for voxkiln_segmentation_options {
     fn defaults() -> Self {
@@ -198,6 +199,7 @@ pub struct voxkiln_segmentation_report {
     /// At the end, how many seeds came to nothing; see `voxkiln_segmentation_get_failed_seeds`.
     pub failed_seeds: u64,
 }
+versions!(voxkiln_segmentation_report: failed_seeds);
 
 /// Sets the defaults. `size` is `sizeof *options`.
 #[unsafe(no_mangle)]

@@ -20,8 +20,10 @@ BREAKS = [
     ("double smoothness;", "int64_t smoothness;"),
     ("int32_t profile;", "int32_t added, profile;"),
     ("} voxkiln_seed;", "double added; } voxkiln_seed;"),
+    ("} voxkiln_kernel_time;", "double added; } voxkiln_kernel_time;"),
+    ("} voxkiln_residual;", "double added; } voxkiln_residual;"),
 ]
-GROWTH = ("} voxkiln_run_options;", "double added; } voxkiln_run_options;")
+GROWING = ["voxkiln_run_options", "voxkiln_device_info", "voxkiln_registration_report"]
 
 
 def assertions():
@@ -34,8 +36,8 @@ def assertions():
     for name, members in re.findall(r"^typedef struct (\w+) (\{[^}]*\})", RELEASED, re.M):
         old = f"struct released_{name}"
         yield f"{old} {members};"
-        # Only option structs tell the library their size in a way that lets them grow.
-        relation = ">=" if "struct_size" in members else "=="
+        # Only a struct whose size the library is told can grow.
+        relation = ">=" if re.search(rf"{name} \*\w+,\s+size_t size", RELEASED) else "=="
         yield f"_Static_assert(sizeof({name}) {relation} sizeof({old}));"
         for member in re.findall(r"(\w+)(?:\[\d+\])?;", members):
             types = ", ".join(f"typeof((({one} *)0)->{member})" for one in (name, old))
@@ -51,6 +53,8 @@ def complaints(header):
 
 
 assert not complaints(HEADER), complaints(HEADER)
-assert GROWTH[0] in HEADER and not complaints(HEADER.replace(*GROWTH))
+for name in GROWING:
+    grown = HEADER.replace(f"}} {name};", f"double added; }} {name};")
+    assert grown != HEADER and not complaints(grown), name
 for change in BREAKS:
     assert complaints(HEADER.replace(*change)), change
