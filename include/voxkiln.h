@@ -3,7 +3,9 @@
 //
 // - A pointer must not be null unless its description says that it may be.
 // - Inputs are copied, and never used after the call. Outputs are written only on success.
-// - Whatever a call makes is the caller's to destroy, in any order.
+// - Whatever a call makes is the caller's to destroy: in any order, at any time, on any thread.
+// - A callback must return, and not throw or jump out.
+// - The child of a fork cannot use its parent's handles, but can make a device of its own.
 // - Option structs are set up by their initialisers.
 // - Options, infos and reports grow only at the end, and a call touches only the size that it is
 //   told. No other struct changes.
@@ -201,7 +203,8 @@ typedef struct voxkiln_reconstruction_options {
 } voxkiln_reconstruction_options;
 
 // Hears an estimate from 0 to 1 of how much is done, on the calling thread, ten to twenty times
-// a second. It returns 0 to go on, and anything else to cancel.
+// a second. It returns 0 to go on, and anything else to cancel. It may destroy any handle. If that
+// is the running context, the run fails with `VOXKILN_ERROR_STATE`.
 typedef int32_t (*voxkiln_progress_callback)(void *user, double fraction);
 
 // How far to run a job, and who hears of it.
@@ -504,7 +507,8 @@ typedef struct voxkiln_residual {
 // An argument is wrong, or past a documented limit.
 #define VOXKILN_ERROR_ARGUMENT 1
 
-// Calls came in the wrong order, or another call is using the context.
+// Calls came in the wrong order, or another call is using the context. Or a handle has been
+// destroyed or came through a fork, or another thread is ending the process.
 #define VOXKILN_ERROR_STATE 2
 
 // No Vulkan device can be used. The message says what to install.

@@ -9,6 +9,7 @@ pub mod gpu;
 pub mod image;
 mod job;
 pub mod nufft;
+mod process;
 pub mod reconstruction;
 pub mod registration;
 pub mod segmentation;

@@ -8,7 +8,6 @@ use nalgebra::Matrix4;
 use ndarray::{
     ArrayBase, ArrayView3, ArrayViewMut3, Axis, Ix3, RawData, ShapeBuilder, StrideShape,
 };
-use parking_lot::{Mutex, MutexGuard};
 
 use crate::error::require;
 use crate::{Error, Result};
@@ -28,35 +27,6 @@ pub(super) fn put<T>(
 ) -> Result<()> {
     required(place, name)?.write(make()?);
     Ok(())
-}
-
-/// Like [`put`], for a new handle.
-pub(super) fn put_handle<T>(
-    place: Option<&mut MaybeUninit<*mut T>>,
-    name: &str,
-    make: impl FnOnce() -> Result<T>,
-) -> Result<()> {
-    put(place, name, || Ok(Box::into_raw(Box::new(make()?))))
-}
-
-/// A handle that has one user at a time.
-pub(super) trait Context {
-    const NAME: &'static str;
-    type Inner;
-
-    fn inner(&self) -> &Mutex<Self::Inner>;
-}
-
-/// Takes a context for one call. A second user gets an error, as waiting could deadlock a callback.
-///
-/// # Safety
-/// `handle` is null or alive for `'a`.
-pub(super) unsafe fn lock<'a, T: Context + 'a>(
-    handle: *const T,
-) -> Result<MutexGuard<'a, T::Inner>> {
-    // SAFETY: the caller vouches for the pointer.
-    let inner = required(unsafe { handle.as_ref() }, T::NAME)?.inner().try_lock();
-    inner.ok_or_else(|| Error::State(format!("{} is in use by another call", T::NAME)))
 }
 
 fn check_array<T>(data: *const T, count: u64, name: &str) -> Result<usize> {

@@ -4,9 +4,10 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{array, array_mut, put, put_handle, required};
+use super::arguments::{array, array_mut, put};
 use super::device::voxkiln_device;
-use super::status::{boundary, destroy, voxkiln_status};
+use super::handles::{destroy, held, put_handle};
+use super::status::{boundary, voxkiln_status};
 use crate::error::require;
 use crate::gpu::{Buffer, Device};
 use crate::nufft::Complex;
@@ -81,14 +82,14 @@ impl voxkiln_buffer {
 /// null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_buffer_create(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     values: *const f32,
     count: u64,
     buffer: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(buffer, "buffer", || {
-            let device = &required(device, "device")?.0;
+            let device = &held(device, "device")?.0;
             require!(count > 0, "count is zero: there are no values");
             let floats = device.buffer::<f32>(count.try_into().unwrap_or(usize::MAX));
             let buffer = voxkiln_buffer::new(device, floats.map_err(|error| error.about("count"))?);
@@ -105,17 +106,17 @@ pub unsafe extern "C" fn voxkiln_buffer_create(
 
 /// Frees a buffer. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_buffer_destroy(buffer: Option<Box<voxkiln_buffer>>) {
+pub extern "C" fn voxkiln_buffer_destroy(buffer: *mut voxkiln_buffer) {
     destroy(buffer);
 }
 
 /// The number of floats in a buffer.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_buffer_get_count(
-    buffer: Option<&voxkiln_buffer>,
+    buffer: *const voxkiln_buffer,
     count: Option<&mut MaybeUninit<u64>>,
 ) -> voxkiln_status {
-    boundary(|| put(count, "count", || Ok(required(buffer, "buffer")?.floats.len() as u64)))
+    boundary(|| put(count, "count", || Ok(held(buffer, "buffer")?.floats.len() as u64)))
 }
 
 /// Replaces all `count` floats of a buffer. They must be finite.
@@ -126,8 +127,7 @@ pub unsafe extern "C" fn voxkiln_buffer_write(
     count: u64,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
-        let buffer = required(unsafe { buffer.as_ref() }, "buffer")?;
+        let buffer = held(buffer, "buffer")?;
         buffer.require_count(count)?;
         // SAFETY: the host gives the length of its array.
         buffer.write(unsafe { array(values, count, "values") }?)
@@ -137,12 +137,12 @@ pub unsafe extern "C" fn voxkiln_buffer_write(
 /// Copies all `count` floats of a buffer to the host.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_buffer_read(
-    buffer: Option<&voxkiln_buffer>,
+    buffer: *const voxkiln_buffer,
     values: *mut f32,
     count: u64,
 ) -> voxkiln_status {
     boundary(|| {
-        let buffer = required(buffer, "buffer")?;
+        let buffer = held(buffer, "buffer")?;
         buffer.require_count(count)?;
         // SAFETY: the host gives the length of its array.
         buffer.device.read(&buffer.floats, unsafe { array_mut(values, count, "values") }?)

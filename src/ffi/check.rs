@@ -1,11 +1,11 @@
 //! The self-check.
 
-use std::ops::ControlFlow;
-
 use libc::{c_char, c_void};
 
-use super::arguments::{fixed_text, required};
+use super::arguments::fixed_text;
 use super::device::voxkiln_device;
+use super::handles::held;
+use super::run::cancellable;
 use super::status::{boundary, voxkiln_status};
 use crate::check::{self, Outcome};
 
@@ -44,8 +44,9 @@ impl From<&Outcome> for voxkiln_check_result {
 
 /// Hears of each job of the self-check as it ends, on the calling thread. `result` is valid until
 /// it returns: 0 to go on, and anything else to cancel.
-pub type voxkiln_check_callback =
-    Option<unsafe extern "C" fn(user: *mut c_void, result: *const voxkiln_check_result) -> i32>;
+pub type voxkiln_check_callback = Option<
+    unsafe extern "C-unwind" fn(user: *mut c_void, result: *const voxkiln_check_result) -> i32,
+>;
 
 /// Runs each job on a small case whose answer is known, which takes a few seconds. Unless all pass,
 /// it fails with `VOXKILN_ERROR_NO_RESULT`, and the message names the device, its driver, and each
@@ -53,15 +54,17 @@ pub type voxkiln_check_callback =
 /// may `user`, which is passed to it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_device_check(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     callback: voxkiln_check_callback,
     user: *mut c_void,
 ) -> voxkiln_status {
     boundary(|| {
-        check::run(&required(device, "device")?.0, |outcome| {
+        let device = held(device, "device")?;
+        cancellable(
+            &device,
             // SAFETY: the host vouches for its callback, and the result outlives the call.
-            let cancels = callback.is_some_and(|hear| unsafe { hear(user, &outcome.into()) } != 0);
-            if cancels { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })
+            |result| callback.map_or(0, |callback| unsafe { callback(user, &result) }),
+            |hear| check::run(&device.0, |outcome| hear(outcome.into())),
+        )
     })
 }

@@ -4,8 +4,9 @@ use std::mem::MaybeUninit;
 
 use libc::c_char;
 
-use super::arguments::{choice, fixed_text, optional_text, put, put_handle, put_list, required};
-use super::status::{boundary, destroy, voxkiln_status};
+use super::arguments::{choice, fixed_text, optional_text, put, put_list, required};
+use super::handles::{destroy, held, put_handle};
+use super::status::{boundary, voxkiln_status};
 use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::Error;
 use crate::gpu::{Device, DeviceInfo, DeviceKind, DeviceOptions, KernelShapes, list_devices};
@@ -166,33 +167,33 @@ pub unsafe extern "C" fn voxkiln_device_create(
 
 /// Gives a device up. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_device_destroy(device: Option<Box<voxkiln_device>>) {
+pub extern "C" fn voxkiln_device_destroy(device: *mut voxkiln_device) {
     destroy(device);
 }
 
 /// Says which device this is. `size` is `sizeof *info`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_device_get_info(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     info: *mut voxkiln_device_info,
     size: usize,
 ) -> voxkiln_status {
     // SAFETY: the host gives the size of its struct.
     boundary(|| unsafe {
-        put_struct(info, size, "info", || Ok(required(device, "device")?.0.info().into()))
+        put_struct(info, size, "info", || Ok(held(device, "device")?.0.info().into()))
     })
 }
 
 /// The bytes in the device's images, buffers and contexts: now, and at most since the last call.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_device_take_memory_usage(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     current: Option<&mut MaybeUninit<u64>>,
     peak: Option<&mut MaybeUninit<u64>>,
 ) -> voxkiln_status {
     boundary(|| {
         let (current, peak) = (required(current, "current")?, required(peak, "peak")?);
-        let usage = required(device, "device")?.0.take_memory_usage();
+        let usage = held(device, "device")?.0.take_memory_usage();
         current.write(usage.current);
         peak.write(usage.peak);
         Ok(())
@@ -202,21 +203,21 @@ pub extern "C" fn voxkiln_device_take_memory_usage(
 /// Gives the driver back the memory that the device keeps for later jobs: up to a quarter of a
 /// GPU's. Call this when the host needs that memory. Every handle stays valid.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_device_release_memory(device: Option<&voxkiln_device>) -> voxkiln_status {
-    boundary(|| required(device, "device").map(|device| device.0.release_memory()))
+pub extern "C" fn voxkiln_device_release_memory(device: *const voxkiln_device) -> voxkiln_status {
+    boundary(|| held(device, "device").map(|device| device.0.release_memory()))
 }
 
 /// The time in each kernel since the last call, longest first. Writes up to `capacity` entries,
 /// and sets `count` to how many there were. The device must have been made with `profile`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_device_take_profile(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     kernels: *mut voxkiln_kernel_time,
     capacity: u64,
     count: Option<&mut MaybeUninit<u64>>,
 ) -> voxkiln_status {
     boundary(|| {
-        let times = required(device, "device")?.0.take_profile();
+        let times = held(device, "device")?.0.take_profile();
         let times = times.ok_or(Error::State("the device was made without `profile`".into()))?;
         let times = times.iter().map(|time| voxkiln_kernel_time {
             name: fixed_text(time.name),
@@ -232,13 +233,13 @@ pub unsafe extern "C" fn voxkiln_device_take_profile(
 /// How many submissions the device has had since the last call, and the longest one's seconds.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_device_take_submissions(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     count: Option<&mut MaybeUninit<u64>>,
     longest: Option<&mut MaybeUninit<f64>>,
 ) -> voxkiln_status {
     boundary(|| {
         let (count, longest) = (required(count, "count")?, required(longest, "longest")?);
-        let submissions = required(device, "device")?.0.take_submissions();
+        let submissions = held(device, "device")?.0.take_submissions();
         count.write(submissions.count);
         longest.write(submissions.longest.as_secs_f64());
         Ok(())
@@ -248,9 +249,9 @@ pub extern "C" fn voxkiln_device_take_submissions(
 /// Times copies between two buffers of 256 MiB, and counts the bytes both read and written.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_device_measure_bandwidth(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     bytes_per_second: Option<&mut MaybeUninit<f64>>,
 ) -> voxkiln_status {
-    let measure = || required(device, "device")?.0.measure_bandwidth();
+    let measure = || held(device, "device")?.0.measure_bandwidth();
     boundary(|| put(bytes_per_second, "bytes_per_second", measure))
 }

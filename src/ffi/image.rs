@@ -5,10 +5,11 @@ use std::mem::MaybeUninit;
 use libc::c_void;
 use nalgebra::Matrix4;
 
-use super::arguments::{Strided, put, put_handle, required, to_rows};
+use super::arguments::{Strided, put, required, to_rows};
 use super::buffer::voxkiln_buffer;
 use super::device::voxkiln_device;
-use super::status::{boundary, destroy, voxkiln_status};
+use super::handles::{destroy, held, put_handle};
+use super::status::{boundary, voxkiln_status};
 use crate::image::{Geometry, Image, VoxelType};
 use crate::{Error, Result};
 
@@ -80,7 +81,7 @@ macro_rules! with_type {
 /// i fastest.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_image_create(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     geometry: Option<&voxkiln_geometry>,
     voxel_type: voxkiln_type,
     voxels: *const c_void,
@@ -90,7 +91,7 @@ pub unsafe extern "C" fn voxkiln_image_create(
     boundary(|| {
         put_handle(image, "image", || {
             let (device, geometry) =
-                (&required(device, "device")?.0, required(geometry, "geometry")?.checked()?);
+                (&held(device, "device")?.0, required(geometry, "geometry")?.checked()?);
             with_type!(voxel_type, T => {
                 // SAFETY: the host's voxels are where its strides say, and are only read.
                 let view = unsafe { Strided::<T>::new(voxels, geometry.size(), strides)?.view() };
@@ -104,14 +105,14 @@ pub unsafe extern "C" fn voxkiln_image_create(
 /// without leaving the device.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_image_create_magnitude(
-    buffer: Option<&voxkiln_buffer>,
+    buffer: *const voxkiln_buffer,
     geometry: Option<&voxkiln_geometry>,
     image: Option<&mut MaybeUninit<*mut voxkiln_image>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(image, "image", || {
             let (buffer, geometry) =
-                (required(buffer, "buffer")?, required(geometry, "geometry")?.checked()?);
+                (held(buffer, "buffer")?, required(geometry, "geometry")?.checked()?);
             Image::magnitude(&buffer.device, &geometry, &buffer.complex("buffer", &buffer.device)?)
                 .map(voxkiln_image)
         })
@@ -120,23 +121,23 @@ pub extern "C" fn voxkiln_image_create_magnitude(
 
 /// Gives an image up. Contexts that use it keep it. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_image_destroy(image: Option<Box<voxkiln_image>>) {
+pub extern "C" fn voxkiln_image_destroy(image: *mut voxkiln_image) {
     destroy(image);
 }
 
 /// An image's size and place.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_image_get_geometry(
-    image: Option<&voxkiln_image>,
+    image: *const voxkiln_image,
     geometry: Option<&mut MaybeUninit<voxkiln_geometry>>,
 ) -> voxkiln_status {
-    boundary(|| put(geometry, "geometry", || Ok(required(image, "image")?.0.geometry().into())))
+    boundary(|| put(geometry, "geometry", || Ok(held(image, "image")?.0.geometry().into())))
 }
 
 /// The type of an image's voxels on the device.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_image_get_type(
-    image: Option<&voxkiln_image>,
+    image: *const voxkiln_image,
     voxel_type: Option<&mut MaybeUninit<voxkiln_type>>,
 ) -> voxkiln_status {
     let number = |stored| match stored {
@@ -148,22 +149,20 @@ pub extern "C" fn voxkiln_image_get_type(
         VoxelType::I32 => VOXKILN_INT32,
         VoxelType::F32 => VOXKILN_FLOAT32,
     };
-    boundary(|| {
-        put(voxel_type, "voxel_type", || Ok(number(required(image, "image")?.0.voxel_type())))
-    })
+    boundary(|| put(voxel_type, "voxel_type", || Ok(number(held(image, "image")?.0.voxel_type()))))
 }
 
 /// Copies an image's voxels to the host, laid out as for `voxkiln_image_create`. `voxel_type` must
 /// be the image's own, or `VOXKILN_FLOAT64` for an image of floats.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_image_read(
-    image: Option<&voxkiln_image>,
+    image: *const voxkiln_image,
     voxel_type: voxkiln_type,
     voxels: *mut c_void,
     strides: *const i64,
 ) -> voxkiln_status {
     boundary(|| {
-        let image = &required(image, "image")?.0;
+        let image = &held(image, "image")?.0;
         with_type!(voxel_type, T => {
             // SAFETY: the host's voxels are where its strides say.
             image.download(unsafe { Strided::<T>::new(voxels, image.geometry().size(), strides)?.view_mut() }?)

@@ -1,11 +1,13 @@
 //! Forwards log records to the host.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use libc::{c_char, c_void};
 use log::{LevelFilter, Log, Metadata, Record};
-use parking_lot::RwLock;
 
 use super::arguments::choice;
 use super::status::{boundary, c_string, voxkiln_status};
+use crate::process;
 
 /// How much a log record matters.
 pub type voxkiln_log_level = i32;
@@ -20,27 +22,49 @@ pub const VOXKILN_LOG_DEBUG: voxkiln_log_level = 4;
 
 /// Hears log records, on any thread that is inside the library. It must not call the library.
 pub type voxkiln_log_callback = Option<
-    unsafe extern "C" fn(user: *mut c_void, level: voxkiln_log_level, message: *const c_char),
+    unsafe extern "C-unwind" fn(
+        user: *mut c_void,
+        level: voxkiln_log_level,
+        message: *const c_char,
+    ),
 >;
 
-/// The callback, and the address of its user data.
-struct Listener(RwLock<(voxkiln_log_callback, usize)>);
+#[derive(Clone, Copy, Default)]
+struct Listener {
+    callback: voxkiln_log_callback,
+    /// The address of its user data.
+    user: usize,
+    /// That of the process whose threads hold it.
+    generation: usize,
+}
 
-static LISTENER: Listener = Listener(RwLock::new((None, 0)));
+/// A thread holds the listener while it is in the callback. A child gets a copy that none holds.
+fn with_listener<T>(work: impl FnOnce(&mut Arc<Listener>) -> T) -> T {
+    static LISTENER: Mutex<Option<Arc<Listener>>> = Mutex::new(None);
+    let mut slot = LISTENER.lock().unwrap_or_else(PoisonError::into_inner);
+    let (listener, generation) = (slot.get_or_insert_default(), process::generation());
+    if listener.generation != generation {
+        *listener = Arc::new(Listener { generation, ..**listener });
+    }
+    work(listener)
+}
 
-impl Log for Listener {
+struct Forwarder;
+
+impl Log for Forwarder {
     fn enabled(&self, _: &Metadata) -> bool {
         true
     }
 
     fn log(&self, record: &Record) {
-        if let (Some(callback), user) = *self.0.read() {
-            let (level, message) = (record.level() as i32, c_string(record.args().to_string()));
-            // SAFETY: the host keeps the callback valid until it sets another, which waits for us.
-            unsafe {
-                callback(std::ptr::with_exposed_provenance_mut(user), level, message.as_ptr())
-            };
-        }
+        let listener = with_listener(|listener| listener.clone());
+        let Some(callback) = listener.callback else { return };
+        let user = std::ptr::with_exposed_provenance_mut(listener.user);
+        let (level, message) = (record.level() as i32, c_string(record.args().to_string()));
+        // SAFETY: the host keeps the callback valid until it sets another, which waits for us.
+        let tell = || unsafe { callback(user, level, message.as_ptr()) };
+        // The callback may wait for a lock, such as Python's, that a forking thread has.
+        process::paused(|| process::call_host(tell));
     }
 
     fn flush(&self) {}
@@ -66,9 +90,12 @@ pub unsafe extern "C" fn voxkiln_set_log_callback(
         } else {
             LevelFilter::Off
         });
-        *LISTENER.0.write() = (callback, user.expose_provenance());
-        // This fails from the second call on, when the listener is in place already.
-        let _ = log::set_logger(&LISTENER);
+        let user = user.expose_provenance();
+        let new = Arc::new(Listener { callback, user, generation: process::generation() });
+        let old = with_listener(|listener| std::mem::replace(listener, new));
+        process::paused(|| process::wait_until(|| Arc::strong_count(&old) == 1));
+        // This fails from the second call on, when the logger is in place already.
+        let _ = log::set_logger(&Forwarder);
         Ok(())
     })
 }

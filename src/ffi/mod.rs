@@ -1,13 +1,14 @@
 //! The C API: argument checks, handles and status codes. `include/voxkiln.h` is made from it.
 //!
 //! Every function trusts what the header asks of its caller: a pointer is null or valid for the
-//! call, and a handle is not used after it is destroyed.
+//! call. A handle is not trusted, but looked up.
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod arguments;
 mod buffer;
 mod check;
 mod device;
+mod handles;
 mod image;
 mod logging;
 mod nufft;

@@ -4,9 +4,10 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{Context, choice, lock, put, put_handle, required};
+use super::arguments::{choice, put};
 use super::buffer::{LARGEST_VALUE, voxkiln_buffer};
-use super::status::{boundary, destroy, voxkiln_status};
+use super::handles::{Context, context, destroy, held, held_unless_null, put_handle};
+use super::status::{boundary, voxkiln_status};
 use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::Result;
 use crate::error::require;
@@ -152,7 +153,7 @@ pub unsafe extern "C" fn voxkiln_nufft_query_memory(
 /// sample, then of the next. It may go a little past the band; far outside, it is refused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_nufft_create(
-    trajectory: Option<&voxkiln_buffer>,
+    trajectory: *const voxkiln_buffer,
     options: *const voxkiln_nufft_options,
     nufft: Option<&mut MaybeUninit<*mut voxkiln_nufft>>,
 ) -> voxkiln_status {
@@ -160,7 +161,7 @@ pub unsafe extern "C" fn voxkiln_nufft_create(
         put_handle(nufft, "nufft", || {
             // SAFETY: the host's options are valid.
             let (trajectory, options) =
-                (required(trajectory, "trajectory")?, unsafe { checked(options) }?);
+                (held(trajectory, "trajectory")?, unsafe { checked(options) }?);
             let device = &trajectory.device;
             let operator = Nufft::new(device, &options, &trajectory.reals("trajectory", device)?)?;
             Ok(voxkiln_nufft(Mutex::new(Plan { operator, gains: [1.0; 2] })))
@@ -170,7 +171,7 @@ pub unsafe extern "C" fn voxkiln_nufft_create(
 
 /// Frees a context. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_nufft_destroy(nufft: Option<Box<voxkiln_nufft>>) {
+pub extern "C" fn voxkiln_nufft_destroy(nufft: *mut voxkiln_nufft) {
     destroy(nufft);
 }
 
@@ -182,8 +183,8 @@ pub unsafe extern "C" fn voxkiln_nufft_get_info(
     size: usize,
 ) -> voxkiln_status {
     let describe = || {
-        // SAFETY: the host's handle is alive.
-        let nufft = &unsafe { lock(nufft) }?.operator;
+        let plan = context(nufft)?;
+        let nufft = &plan.lock()?.operator;
         let (grid, taps) = (nufft.shape().grid.map(u64::from), nufft.shape().taps.into());
         Ok(voxkiln_nufft_info {
             grid,
@@ -198,28 +199,29 @@ pub unsafe extern "C" fn voxkiln_nufft_get_info(
 
 /// Replaces the trajectory, keeping the plan and its pipelines. The weights are dropped.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_nufft_set_trajectory(
+pub extern "C" fn voxkiln_nufft_set_trajectory(
     nufft: *mut voxkiln_nufft,
-    trajectory: Option<&voxkiln_buffer>,
+    trajectory: *const voxkiln_buffer,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
-        let Plan { operator: nufft, gains } = &mut *unsafe { lock(nufft) }?;
-        let trajectory = required(trajectory, "trajectory")?.reals("trajectory", nufft.device())?;
+        let plan = context(nufft)?;
+        let Plan { operator: nufft, gains } = &mut *plan.lock()?;
+        let trajectory = held(trajectory, "trajectory")?.reals("trajectory", nufft.device())?;
         nufft.set_trajectory(&trajectory).map(|()| gains[0] = 1.0)
     })
 }
 
 /// Copies one real weight for each sample. Null drops the weights.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_nufft_set_weights(
+pub extern "C" fn voxkiln_nufft_set_weights(
     nufft: *mut voxkiln_nufft,
-    weights: Option<&voxkiln_buffer>,
+    weights: *const voxkiln_buffer,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
-        let Plan { operator: nufft, gains } = &mut *unsafe { lock(nufft) }?;
-        let gain = gain_of(weights)?;
+        let plan = context(nufft)?;
+        let Plan { operator: nufft, gains } = &mut *plan.lock()?;
+        let weights = held_unless_null(weights, "weights")?;
+        let gain = gain_of(weights.as_deref())?;
         let weights =
             weights.map(|weights| weights.reals("weights", nufft.device())).transpose()?;
         nufft.set_weights(weights.as_ref()).map(|()| gains[0] = gain)
@@ -228,14 +230,15 @@ pub unsafe extern "C" fn voxkiln_nufft_set_weights(
 
 /// Copies one complex image for each coil. Null drops the maps.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_nufft_set_coil_maps(
+pub extern "C" fn voxkiln_nufft_set_coil_maps(
     nufft: *mut voxkiln_nufft,
-    maps: Option<&voxkiln_buffer>,
+    maps: *const voxkiln_buffer,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
-        let Plan { operator: nufft, gains } = &mut *unsafe { lock(nufft) }?;
-        let gain = gain_of(maps)?;
+        let plan = context(nufft)?;
+        let Plan { operator: nufft, gains } = &mut *plan.lock()?;
+        let maps = held_unless_null(maps, "maps")?;
+        let gain = gain_of(maps.as_deref())?;
         let maps = maps.map(|maps| maps.complex("maps", nufft.device())).transpose()?;
         nufft.set_coil_maps(maps.as_ref()).map(|()| gains[1] = gain)
     })
@@ -244,14 +247,14 @@ pub unsafe extern "C" fn voxkiln_nufft_set_coil_maps(
 /// Makes a buffer of each sample's density compensation, by the method of Pipe and Menon. As
 /// weights, it makes the adjoint an image on the right scale.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_nufft_compensate_density(
+pub extern "C" fn voxkiln_nufft_compensate_density(
     nufft: *mut voxkiln_nufft,
     weights: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(weights, "weights", || {
-            // SAFETY: the host's handle is alive.
-            let nufft = &unsafe { lock(nufft) }?.operator;
+            let plan = context(nufft)?;
+            let nufft = &plan.lock()?.operator;
             nufft.density_compensation().map(|weights| voxkiln_buffer::new(nufft.device(), weights))
         })
     })
@@ -262,20 +265,16 @@ fn gain_of(factors: Option<&voxkiln_buffer>) -> Result<f64> {
 }
 
 /// Applies an operator that is made of `passes` transforms, unless its sums could overflow.
-///
-/// # Safety
-/// The handles are null or alive.
-unsafe fn apply(
+fn apply(
     operator: fn(&mut Nufft, &Buffer<Complex>, &Buffer<Complex>) -> Result<()>,
     passes: i32,
     nufft: *mut voxkiln_nufft,
-    [(from, input), (to, output)]: [(*const voxkiln_buffer, &str); 2],
+    [(from, input), (to, output)]: [(*const voxkiln_buffer, &'static str); 2],
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the caller vouches for the handles.
-        let (mut plan, from, to) = unsafe { (lock(nufft)?, from.as_ref(), to.as_ref()) };
-        let (from, to, device) =
-            (required(from, input)?, required(to, output)?, plan.operator.device());
+        let nufft = context(nufft)?;
+        let mut plan = nufft.lock()?;
+        let (from, to, device) = (held(from, input)?, held(to, output)?, plan.operator.device());
         let operands = (from.complex(input, device)?, to.complex(output, device)?);
 
         let gain = (plan.gains[0] * plan.gains[1]).powi(passes) * FORWARD_GROWTH.powi(passes - 1);
@@ -294,34 +293,31 @@ unsafe fn apply(
 
 /// Sets `samples` to the forward transform of `images`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_nufft_forward(
+pub extern "C" fn voxkiln_nufft_forward(
     nufft: *mut voxkiln_nufft,
     images: *const voxkiln_buffer,
     samples: *mut voxkiln_buffer,
 ) -> voxkiln_status {
-    // SAFETY: the host's handles are alive.
-    unsafe { apply(Nufft::forward, 1, nufft, [(images, "images"), (samples, "samples")]) }
+    apply(Nufft::forward, 1, nufft, [(images, "images"), (samples, "samples")])
 }
 
 /// Sets `images` to the adjoint transform of `samples`. The same input gives the same bits.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_nufft_adjoint(
+pub extern "C" fn voxkiln_nufft_adjoint(
     nufft: *mut voxkiln_nufft,
     samples: *const voxkiln_buffer,
     images: *mut voxkiln_buffer,
 ) -> voxkiln_status {
-    // SAFETY: the host's handles are alive.
-    unsafe { apply(Nufft::adjoint, 1, nufft, [(samples, "samples"), (images, "images")]) }
+    apply(Nufft::adjoint, 1, nufft, [(samples, "samples"), (images, "images")])
 }
 
 /// Sets `results` to the adjoint of the forward transform of `images`. Where Toeplitz embedding is
 /// faster, the first call sets it up, which keeps 12 bytes for each cell of a doubled image.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_nufft_normal(
+pub extern "C" fn voxkiln_nufft_normal(
     nufft: *mut voxkiln_nufft,
     images: *const voxkiln_buffer,
     results: *mut voxkiln_buffer,
 ) -> voxkiln_status {
-    // SAFETY: the host's handles are alive.
-    unsafe { apply(Nufft::normal, 2, nufft, [(images, "images"), (results, "results")]) }
+    apply(Nufft::normal, 2, nufft, [(images, "images"), (results, "results")])
 }

@@ -4,11 +4,12 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{Context, choice, lock, put_handle, required, unless_zero};
+use super::arguments::{choice, unless_zero};
 use super::buffer::voxkiln_buffer;
+use super::handles::{Context, context, destroy, held, put_handle};
 use super::nufft::voxkiln_nufft;
 use super::run::{run, voxkiln_run_options};
-use super::status::{boundary, destroy, voxkiln_status};
+use super::status::{boundary, voxkiln_status};
 use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::gpu::Buffer;
 use crate::nufft::Complex;
@@ -117,15 +118,16 @@ pub unsafe extern "C" fn voxkiln_reconstruction_options_init(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_reconstruction_create(
     nufft: *const voxkiln_nufft,
-    kspace: Option<&voxkiln_buffer>,
+    kspace: *const voxkiln_buffer,
     options: *const voxkiln_reconstruction_options,
     reconstruction: Option<&mut MaybeUninit<*mut voxkiln_reconstruction>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(reconstruction, "reconstruction", || {
-            // SAFETY: the host's handle is alive, and its options are valid.
-            let (plan, options) = unsafe { (lock(nufft)?, read_options(options)?.checked()?) };
-            let kspace = required(kspace, "kspace")?.complex("kspace", plan.operator.device())?;
+            let nufft = context(nufft)?;
+            // SAFETY: the host's options are valid.
+            let (plan, options) = (nufft.lock()?, unsafe { read_options(options) }?.checked()?);
+            let kspace = held(kspace, "kspace")?.complex("kspace", plan.operator.device())?;
             let job = Reconstruction::new(&plan.operator, &kspace, &options)?;
             Ok(voxkiln_reconstruction(Mutex::new(Runner::new(job))))
         })
@@ -134,9 +136,7 @@ pub unsafe extern "C" fn voxkiln_reconstruction_create(
 
 /// Frees a context. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_reconstruction_destroy(
-    reconstruction: Option<Box<voxkiln_reconstruction>>,
-) {
+pub extern "C" fn voxkiln_reconstruction_destroy(reconstruction: *mut voxkiln_reconstruction) {
     destroy(reconstruction);
 }
 
@@ -148,44 +148,39 @@ pub unsafe extern "C" fn voxkiln_reconstruction_run(
     options: *const voxkiln_run_options,
     finished: Option<&mut MaybeUninit<i32>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive, and its options are valid.
-    boundary(|| unsafe { run(&mut *lock(reconstruction)?, options, finished) })
+    boundary(|| {
+        let reconstruction = context(reconstruction)?;
+        // SAFETY: the host's options are valid.
+        unsafe { run(&reconstruction, &mut *reconstruction.lock()?, options, finished) }
+    })
 }
 
-/// # Safety
-/// The handle is null or alive.
-unsafe fn copy_out(
+fn copy_out(
     reconstruction: *const voxkiln_reconstruction,
     part: fn(&Reconstruction) -> Result<Buffer<Complex>>,
 ) -> Result<voxkiln_buffer> {
-    // SAFETY: the caller vouches for the handle.
-    let mut runner = unsafe { lock(reconstruction) }?;
+    let reconstruction = context(reconstruction)?;
+    let mut runner = reconstruction.lock()?;
     let reconstruction = runner.settled()?;
     Ok(voxkiln_buffer::new(reconstruction.device(), part(reconstruction)?))
 }
 
 /// Makes a buffer of the complex image so far, on the scale of the forward transform.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_reconstruction_get_image(
+pub extern "C" fn voxkiln_reconstruction_get_image(
     reconstruction: *const voxkiln_reconstruction,
     image: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
 ) -> voxkiln_status {
-    boundary(|| {
-        // SAFETY: the host's handle is alive.
-        put_handle(image, "image", || unsafe { copy_out(reconstruction, Reconstruction::image) })
-    })
+    boundary(|| put_handle(image, "image", || copy_out(reconstruction, Reconstruction::image)))
 }
 
 /// Makes a buffer of the coil maps in use. One coil has none, unless the operator had.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_reconstruction_get_coil_maps(
+pub extern "C" fn voxkiln_reconstruction_get_coil_maps(
     reconstruction: *const voxkiln_reconstruction,
     maps: Option<&mut MaybeUninit<*mut voxkiln_buffer>>,
 ) -> voxkiln_status {
-    boundary(|| {
-        // SAFETY: the host's handle is alive.
-        put_handle(maps, "maps", || unsafe { copy_out(reconstruction, Reconstruction::coil_maps) })
-    })
+    boundary(|| put_handle(maps, "maps", || copy_out(reconstruction, Reconstruction::coil_maps)))
 }
 
 /// Says how far it has come. `size` is `sizeof *report`.
@@ -196,9 +191,8 @@ pub unsafe extern "C" fn voxkiln_reconstruction_get_report(
     size: usize,
 ) -> voxkiln_status {
     let describe = || {
-        // SAFETY: the host's handle is alive.
         let reconstruction::Report { iterations, converged, noise } =
-            unsafe { lock(reconstruction) }?.settled()?.report();
+            context(reconstruction)?.lock()?.settled()?.report();
         Ok(voxkiln_reconstruction_report {
             noise: noise.unwrap_or(0.0),
             iterations,

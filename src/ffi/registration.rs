@@ -4,10 +4,11 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{Context, choice, lock, number_of, optional_matrix, put_handle, required};
+use super::arguments::{choice, number_of, optional_matrix};
+use super::handles::{Context, context, destroy, held, held_unless_null, put_handle};
 use super::image::voxkiln_image;
 use super::run::{run, voxkiln_run_options};
-use super::status::{boundary, destroy, voxkiln_status};
+use super::status::{boundary, voxkiln_status};
 use super::transform::voxkiln_transform;
 use super::versioned::{Options, change_options, init_options, put_struct, read_options, versions};
 use crate::registration::{self, Method, Metric, Model, Preset, Reference, Registration};
@@ -206,8 +207,8 @@ pub unsafe extern "C" fn voxkiln_registration_options_resolve(
 /// where `mask` is not zero. The mask may have its own grid. It and `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_registration_create(
-    fixed: Option<&voxkiln_image>,
-    mask: Option<&voxkiln_image>,
+    fixed: *const voxkiln_image,
+    mask: *const voxkiln_image,
     options: *const voxkiln_registration_options,
     registration: Option<&mut MaybeUninit<*mut voxkiln_registration>>,
 ) -> voxkiln_status {
@@ -215,8 +216,8 @@ pub unsafe extern "C" fn voxkiln_registration_create(
         put_handle(registration, "registration", || {
             // SAFETY: the host's options are valid.
             let options = unsafe { read_options(options) }?.checked()?;
-            let reference =
-                Reference::new(&required(fixed, "fixed")?.0, mask.map(|mask| &mask.0), &options)?;
+            let (fixed, mask) = (held(fixed, "fixed")?, held_unless_null(mask, "mask")?);
+            let reference = Reference::new(&fixed.0, mask.as_ref().map(|mask| &mask.0), &options)?;
             Ok(voxkiln_registration(Mutex::new(Pair { reference, current: None })))
         })
     })
@@ -224,7 +225,7 @@ pub unsafe extern "C" fn voxkiln_registration_create(
 
 /// Frees a context. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_registration_destroy(registration: Option<Box<voxkiln_registration>>) {
+pub extern "C" fn voxkiln_registration_destroy(registration: *mut voxkiln_registration) {
     destroy(registration);
 }
 
@@ -233,19 +234,18 @@ pub extern "C" fn voxkiln_registration_destroy(registration: Option<Box<voxkiln_
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_registration_start(
     registration: *mut voxkiln_registration,
-    moving: Option<&voxkiln_image>,
-    mask: Option<&voxkiln_image>,
+    moving: *const voxkiln_image,
+    mask: *const voxkiln_image,
     initial: *const f64,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive, and its matrix has 16 numbers.
-        let (mut pair, initial) =
-            unsafe { (lock(registration)?, optional_matrix(initial, "initial")?) };
-        pair.current = Some(Runner::new(pair.reference.start(
-            &required(moving, "moving")?.0,
-            mask.map(|mask| &mask.0),
-            initial,
-        )?));
+        let registration = context(registration)?;
+        let mut pair = registration.lock()?;
+        // SAFETY: the host's matrix has 16 numbers.
+        let initial = unsafe { optional_matrix(initial, "initial") }?;
+        let (moving, mask) = (held(moving, "moving")?, held_unless_null(mask, "mask")?);
+        let job = pair.reference.start(&moving.0, mask.as_ref().map(|mask| &mask.0), initial)?;
+        pair.current = Some(Runner::new(job));
         Ok(())
     })
 }
@@ -259,25 +259,24 @@ pub unsafe extern "C" fn voxkiln_registration_run(
     finished: Option<&mut MaybeUninit<i32>>,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
-        let mut pair = unsafe { lock(registration) }?;
+        let registration = context(registration)?;
+        let mut pair = registration.lock()?;
         let runner = pair.started()?;
         runner.job().require_sound()?;
         // SAFETY: the host's options are valid.
-        unsafe { run(runner, options, finished) }
+        unsafe { run(&registration, runner, options, finished) }
     })
 }
 
 /// Makes a copy of the transform so far.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_registration_get_transform(
+pub extern "C" fn voxkiln_registration_get_transform(
     registration: *const voxkiln_registration,
     transform: Option<&mut MaybeUninit<*mut voxkiln_transform>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(transform, "transform", || {
-            // SAFETY: the host's handle is alive.
-            unsafe { lock(registration) }?.started()?.settled()?.transform().map(voxkiln_transform)
+            context(registration)?.lock()?.started()?.settled()?.transform().map(voxkiln_transform)
         })
     })
 }
@@ -290,8 +289,7 @@ pub unsafe extern "C" fn voxkiln_registration_get_report(
     size: usize,
 ) -> voxkiln_status {
     let measure = || {
-        // SAFETY: the host's handle is alive.
-        let report = unsafe { lock(registration) }?.started()?.settled()?.report()?;
+        let report = context(registration)?.lock()?.started()?.settled()?.report()?;
         let registration::Report {
             metric_before,
             metric_after,

@@ -4,12 +4,11 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{
-    Context, array, choice, lock, put, put_handle, put_list, required, unless_zero,
-};
+use super::arguments::{array, choice, put, put_list, required, unless_zero};
+use super::handles::{Context, context, destroy, held, held_unless_null, put_handle};
 use super::image::voxkiln_image;
 use super::run::{run, voxkiln_run_options};
-use super::status::{boundary, destroy, voxkiln_status};
+use super::status::{boundary, voxkiln_status};
 use super::versioned::{Options, init_options, put_struct, read_options, versions};
 use crate::error::require;
 use crate::segmentation::{Bounds, MAX_SEEDS, Method, Request, Seed, Segmentation, Speed};
@@ -132,13 +131,11 @@ impl Options for voxkiln_segmentation_options {
 }
 
 impl voxkiln_segmentation_options {
-    /// # Safety
-    /// The images are null or alive.
-    unsafe fn request(&self, seeds: &[voxkiln_seed]) -> Result<Request> {
-        let images = [self.speed_image, self.seed_mask, self.barrier, self.region];
-        // SAFETY: the caller vouches for the handles.
-        let [speed_image, seed_mask, barrier, region] =
-            images.map(|image| unsafe { image.as_ref() }.map(|image| image.0.clone()));
+    fn request(&self, seeds: &[voxkiln_seed]) -> Result<Request> {
+        let image = |handle: *const voxkiln_image, name| {
+            held_unless_null(handle, name).map(|image| image.map(|image| image.0.clone()))
+        };
+        let speed_image = image(self.speed_image, "speed_image")?;
         // A value that `speed` does not ask for was surely meant to be used.
         let values = [
             ("window", VOXKILN_SPEED_WINDOW, self.window != [0.0; 2]),
@@ -169,9 +166,9 @@ impl voxkiln_segmentation_options {
                 .iter()
                 .map(|seed| Seed { index: seed.index, radius: unless_zero(seed.radius) })
                 .collect(),
-            seed_mask,
-            barrier,
-            region,
+            seed_mask: image(self.seed_mask, "seed_mask")?,
+            barrier: image(self.barrier, "barrier")?,
+            region: image(self.region, "region")?,
             smoothing: self.smoothing,
             surface_smoothness: unless_zero(self.surface_smoothness),
             leak_radius: unless_zero(self.leak_radius),
@@ -214,12 +211,12 @@ pub unsafe extern "C" fn voxkiln_segmentation_options_init(
 /// Makes a context for an image. Its mask is empty.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_segmentation_create(
-    image: Option<&voxkiln_image>,
+    image: *const voxkiln_image,
     segmentation: Option<&mut MaybeUninit<*mut voxkiln_segmentation>>,
 ) -> voxkiln_status {
     let create = || {
         Ok(voxkiln_segmentation(Mutex::new(Runner::new(Segmentation::new(
-            &required(image, "image")?.0,
+            &held(image, "image")?.0,
         )?))))
     };
     boundary(|| put_handle(segmentation, "segmentation", create))
@@ -227,7 +224,7 @@ pub extern "C" fn voxkiln_segmentation_create(
 
 /// Frees a context. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_segmentation_destroy(segmentation: Option<Box<voxkiln_segmentation>>) {
+pub extern "C" fn voxkiln_segmentation_destroy(segmentation: *mut voxkiln_segmentation) {
     destroy(segmentation);
 }
 
@@ -245,12 +242,11 @@ pub unsafe extern "C" fn voxkiln_segmentation_start(
             count <= MAX_SEEDS as u64,
             "count: {count} seeds are past the limit of {MAX_SEEDS}; give a mask"
         );
-        // SAFETY: the host's handles are alive, its options valid, and it gives its array's length.
-        unsafe {
-            let mut runner = lock(segmentation)?;
-            let request = read_options(options)?.request(array(seeds, count, "seeds")?)?;
-            runner.restart(Segmentation::forget, |job| job.start(&request))
-        }
+        let segmentation = context(segmentation)?;
+        let mut runner = segmentation.lock()?;
+        // SAFETY: the host's options are valid, and it gives its array's length.
+        let request = unsafe { read_options(options)?.request(array(seeds, count, "seeds")?) }?;
+        runner.restart(Segmentation::forget, |job| job.start(&request))
     })
 }
 
@@ -263,37 +259,35 @@ pub unsafe extern "C" fn voxkiln_segmentation_run(
     finished: Option<&mut MaybeUninit<i32>>,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
-        let mut segmentation = unsafe { lock(segmentation) }?;
-        if !segmentation.job().is_started() {
+        let segmentation = context(segmentation)?;
+        let mut runner = segmentation.lock()?;
+        if !runner.job().is_started() {
             return Err(Error::State("call voxkiln_segmentation_start first".into()));
         }
         // SAFETY: the host's options are valid.
-        unsafe { run(&mut *segmentation, options, finished) }
+        unsafe { run(&segmentation, &mut *runner, options, finished) }
     })
 }
 
 /// Empties the mask.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_segmentation_reset(
+pub extern "C" fn voxkiln_segmentation_reset(
     segmentation: *mut voxkiln_segmentation,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive.
-    boundary(|| unsafe { lock(segmentation) }?.restart(Segmentation::forget, Segmentation::reset))
+    boundary(|| context(segmentation)?.lock()?.restart(Segmentation::forget, Segmentation::reset))
 }
 
 /// Makes an image of the mask so far: `VOXKILN_UINT8`, 1 inside and 0 outside. `part` is a box of
 /// it, or null for all of it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_segmentation_get_mask(
+pub extern "C" fn voxkiln_segmentation_get_mask(
     segmentation: *const voxkiln_segmentation,
     part: Option<&voxkiln_box>,
     mask: Option<&mut MaybeUninit<*mut voxkiln_image>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(mask, "mask", || {
-            // SAFETY: the host's handle is alive.
-            unsafe { lock(segmentation) }?.settled()?.mask(part.map(Into::into)).map(voxkiln_image)
+            context(segmentation)?.lock()?.settled()?.mask(part.map(Into::into)).map(voxkiln_image)
         })
     })
 }
@@ -301,15 +295,14 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_mask(
 /// Like `voxkiln_segmentation_get_mask`, for floats from -1 outside to 1 inside. Their zero level
 /// is the surface, between the voxels.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_segmentation_get_field(
+pub extern "C" fn voxkiln_segmentation_get_field(
     segmentation: *const voxkiln_segmentation,
     part: Option<&voxkiln_box>,
     field: Option<&mut MaybeUninit<*mut voxkiln_image>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(field, "field", || {
-            // SAFETY: the host's handle is alive.
-            unsafe { lock(segmentation) }?.settled()?.field(part.map(Into::into)).map(voxkiln_image)
+            context(segmentation)?.lock()?.settled()?.field(part.map(Into::into)).map(voxkiln_image)
         })
     })
 }
@@ -317,14 +310,13 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_field(
 /// The box around the voxels of the mask that have changed since the last call, or since it was
 /// empty.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_segmentation_take_changes(
+pub extern "C" fn voxkiln_segmentation_take_changes(
     segmentation: *mut voxkiln_segmentation,
     changes: Option<&mut MaybeUninit<voxkiln_box>>,
 ) -> voxkiln_status {
     boundary(|| {
         put(changes, "changes", || {
-            // SAFETY: the host's handle is alive.
-            Ok(unsafe { lock(segmentation) }?.settled()?.take_changes()?.into())
+            Ok(context(segmentation)?.lock()?.settled()?.take_changes()?.into())
         })
     })
 }
@@ -337,8 +329,8 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_report(
     size: usize,
 ) -> voxkiln_status {
     let measure = || {
-        // SAFETY: the host's handle is alive.
-        let mut runner = unsafe { lock(segmentation) }?;
+        let segmentation = context(segmentation)?;
+        let mut runner = segmentation.lock()?;
         let segmentation = runner.settled()?;
         let (report, history) = (segmentation.report()?, segmentation.history());
         Ok(voxkiln_segmentation_report {
@@ -365,9 +357,14 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_history(
     capacity: u64,
     count: Option<&mut MaybeUninit<u64>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive, and it gives the length of its array.
+    // SAFETY: the host gives the length of its array.
     boundary(|| unsafe {
-        put_list(lock(segmentation)?.settled()?.history(), (active, "active"), capacity, count)
+        put_list(
+            context(segmentation)?.lock()?.settled()?.history(),
+            (active, "active"),
+            capacity,
+            count,
+        )
     })
 }
 
@@ -379,8 +376,13 @@ pub unsafe extern "C" fn voxkiln_segmentation_get_failed_seeds(
     capacity: u64,
     count: Option<&mut MaybeUninit<u64>>,
 ) -> voxkiln_status {
-    // SAFETY: the host's handle is alive, and it gives the length of its array.
+    // SAFETY: the host gives the length of its array.
     boundary(|| unsafe {
-        put_list(lock(segmentation)?.settled()?.failed_seeds(), (seeds, "seeds"), capacity, count)
+        put_list(
+            context(segmentation)?.lock()?.settled()?.failed_seeds(),
+            (seeds, "seeds"),
+            capacity,
+            count,
+        )
     })
 }

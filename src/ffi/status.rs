@@ -7,7 +7,7 @@ use std::sync::Once;
 
 use libc::c_char;
 
-use crate::{Error, Result};
+use crate::{Error, Result, process};
 
 /// What a call returns. Unless it is `VOXKILN_OK`, no output was written, and
 /// `voxkiln_last_error` names the cause.
@@ -16,7 +16,8 @@ pub type voxkiln_status = i32;
 pub const VOXKILN_OK: voxkiln_status = 0;
 /// An argument is wrong, or past a documented limit.
 pub const VOXKILN_ERROR_ARGUMENT: voxkiln_status = 1;
-/// Calls came in the wrong order, or another call is using the context.
+/// Calls came in the wrong order, or another call is using the context. Or a handle has been
+/// destroyed or came through a fork, or another thread is ending the process.
 pub const VOXKILN_ERROR_STATE: voxkiln_status = 2;
 /// No Vulkan device can be used. The message says what to install.
 pub const VOXKILN_ERROR_NO_DEVICE: voxkiln_status = 3;
@@ -46,9 +47,14 @@ pub extern "C" fn voxkiln_last_error() -> *const c_char {
 pub(super) fn boundary(body: impl FnOnce() -> Result<()>) -> voxkiln_status {
     // The hook belongs to this library's own copy of Rust's runtime. The default one would print.
     static QUIET: Once = Once::new();
-    QUIET.call_once(|| panic::set_hook(Box::new(|panic| log::error!("{panic}"))));
+    let call = || {
+        process::enter(|| {
+            QUIET.call_once(|| panic::set_hook(Box::new(|panic| log::error!("{panic}"))));
+            body()
+        })
+    };
 
-    let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+    let result = panic::catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         Err(Error::Internal(text.or(payload.downcast_ref().copied()).unwrap_or("a panic").into()))
     });
@@ -65,14 +71,6 @@ pub(super) fn boundary(body: impl FnOnce() -> Result<()>) -> voxkiln_status {
         Error::NoResult(_) => VOXKILN_ERROR_NO_RESULT,
         Error::Internal(_) => VOXKILN_ERROR_INTERNAL,
     }
-}
-
-/// Drops a handle inside the boundary.
-pub(super) fn destroy<T>(handle: Option<Box<T>>) {
-    boundary(|| {
-        drop(handle);
-        Ok(())
-    });
 }
 
 pub(super) fn c_string(text: String) -> CString {

@@ -4,12 +4,11 @@ use std::mem::MaybeUninit;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::arguments::{
-    array, array_mut, choice, optional_matrix, put, put_handle, required, to_rows,
-};
+use super::arguments::{array, array_mut, choice, optional_matrix, put, required, to_rows};
 use super::device::voxkiln_device;
+use super::handles::{destroy, held, put_handle};
 use super::image::{voxkiln_geometry, voxkiln_image};
-use super::status::{boundary, destroy, voxkiln_status};
+use super::status::{boundary, voxkiln_status};
 use crate::error::require;
 use crate::image::{Interpolation, Transform};
 
@@ -45,7 +44,7 @@ pub struct voxkiln_residual {
 /// `field` are null. `field` has world x, y and z for each node of `field_grid`, with i fastest.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_transform_create(
-    device: Option<&voxkiln_device>,
+    device: *const voxkiln_device,
     matrix: *const f64,
     field_grid: Option<&voxkiln_geometry>,
     field: *const f32,
@@ -63,7 +62,7 @@ pub unsafe extern "C" fn voxkiln_transform_create(
             let (matrix, vectors) =
                 unsafe { (optional_matrix(matrix, "matrix")?, array(field, floats, "field")?) };
             let field = grid.map(|grid| (grid, cast_slice(vectors)));
-            Transform::new(&required(device, "device")?.0, required(matrix, "matrix")?, field)
+            Transform::new(&held(device, "device")?.0, required(matrix, "matrix")?, field)
                 .map(voxkiln_transform)
         })
     })
@@ -71,18 +70,18 @@ pub unsafe extern "C" fn voxkiln_transform_create(
 
 /// Frees a transform. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_transform_destroy(transform: Option<Box<voxkiln_transform>>) {
+pub extern "C" fn voxkiln_transform_destroy(transform: *mut voxkiln_transform) {
     destroy(transform);
 }
 
 /// Writes the 16 numbers of `A`, row by row.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_transform_get_matrix(
-    transform: Option<&voxkiln_transform>,
+    transform: *const voxkiln_transform,
     matrix: *mut f64,
 ) -> voxkiln_status {
     boundary(|| {
-        let rows = to_rows(required(transform, "transform")?.0.matrix());
+        let rows = to_rows(held(transform, "transform")?.0.matrix());
         // SAFETY: the host's array has 16 numbers.
         unsafe { array_mut(matrix, 16, "matrix") }?.copy_from_slice(&rows);
         Ok(())
@@ -92,17 +91,13 @@ pub unsafe extern "C" fn voxkiln_transform_get_matrix(
 /// The grid of the field. For a transform without one, its size is zero.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_transform_get_field_grid(
-    transform: Option<&voxkiln_transform>,
+    transform: *const voxkiln_transform,
     grid: Option<&mut MaybeUninit<voxkiln_geometry>>,
 ) -> voxkiln_status {
     let none = voxkiln_geometry { size: [0; 3], index_to_world: [0.0; 16] };
     boundary(|| {
         put(grid, "grid", || {
-            Ok(required(transform, "transform")?
-                .0
-                .field_geometry()
-                .as_ref()
-                .map_or(none, Into::into))
+            Ok(held(transform, "transform")?.0.field_geometry().as_ref().map_or(none, Into::into))
         })
     })
 }
@@ -110,12 +105,12 @@ pub extern "C" fn voxkiln_transform_get_field_grid(
 /// Copies the field to the host: `count` floats, three for each node.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_transform_read_field(
-    transform: Option<&voxkiln_transform>,
+    transform: *const voxkiln_transform,
     field: *mut f32,
     count: u64,
 ) -> voxkiln_status {
     boundary(|| {
-        let transform = &required(transform, "transform")?.0;
+        let transform = &held(transform, "transform")?.0;
         let floats = transform.field_geometry().map_or(0, |grid| 3 * u64::from(grid.voxels()));
         require!(
             floats == 0 || count == floats,
@@ -129,7 +124,7 @@ pub unsafe extern "C" fn voxkiln_transform_read_field(
 /// Maps `count` world points of three numbers each. `mapped` may be `points` itself.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_transform_map_points(
-    transform: Option<&voxkiln_transform>,
+    transform: *const voxkiln_transform,
     points: *const f64,
     count: u64,
     mapped: *mut f64,
@@ -137,7 +132,7 @@ pub unsafe extern "C" fn voxkiln_transform_map_points(
     boundary(|| {
         require!(count <= MAX_POINTS, "count: {count} is past the limit of {MAX_POINTS} points");
         // SAFETY: the host gives the length of its array.
-        let result = required(transform, "transform")?
+        let result = held(transform, "transform")?
             .0
             .map_points(cast_slice(unsafe { array(points, 3 * count, "points") }?))?;
         // SAFETY: likewise, and `points` is no longer referred to.
@@ -150,8 +145,8 @@ pub unsafe extern "C" fn voxkiln_transform_map_points(
 /// Voxels that miss it get the value `outside`.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_transform_resample(
-    transform: Option<&voxkiln_transform>,
-    moving: Option<&voxkiln_image>,
+    transform: *const voxkiln_transform,
+    moving: *const voxkiln_image,
     grid: Option<&voxkiln_geometry>,
     interpolation: voxkiln_interpolation,
     outside: f64,
@@ -165,10 +160,9 @@ pub extern "C" fn voxkiln_transform_resample(
     ];
     boundary(|| {
         put_handle(result, "result", || {
-            let (moving, grid) =
-                (&required(moving, "moving")?.0, required(grid, "grid")?.checked()?);
+            let (moving, grid) = (&held(moving, "moving")?.0, required(grid, "grid")?.checked()?);
             let interpolation = choice("interpolation", interpolation, &interpolations)?;
-            required(transform, "transform")?
+            held(transform, "transform")?
                 .0
                 .resample(moving, &grid, interpolation, outside)
                 .map(voxkiln_image)
@@ -179,13 +173,13 @@ pub extern "C" fn voxkiln_transform_resample(
 /// Makes an image of the Jacobian determinant, the local change of volume, on `grid`.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_transform_jacobian(
-    transform: Option<&voxkiln_transform>,
+    transform: *const voxkiln_transform,
     grid: Option<&voxkiln_geometry>,
     result: Option<&mut MaybeUninit<*mut voxkiln_image>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(result, "result", || {
-            required(transform, "transform")?
+            held(transform, "transform")?
                 .0
                 .jacobian(&required(grid, "grid")?.checked()?)
                 .map(voxkiln_image)
@@ -197,7 +191,7 @@ pub extern "C" fn voxkiln_transform_jacobian(
 /// normally the moving image's. `residual` may be null.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_transform_invert(
-    transform: Option<&voxkiln_transform>,
+    transform: *const voxkiln_transform,
     grid: Option<&voxkiln_geometry>,
     residual: Option<&mut MaybeUninit<voxkiln_residual>>,
     inverse: Option<&mut MaybeUninit<*mut voxkiln_transform>>,
@@ -205,7 +199,7 @@ pub extern "C" fn voxkiln_transform_invert(
     boundary(|| {
         put_handle(inverse, "inverse", || {
             let (inverse, left) =
-                required(transform, "transform")?.0.inverse(&required(grid, "grid")?.checked()?)?;
+                held(transform, "transform")?.0.inverse(&required(grid, "grid")?.checked()?)?;
             if let Some(residual) = residual {
                 residual.write(voxkiln_residual { mean: left.mean, max: left.max });
             }
@@ -219,14 +213,14 @@ pub extern "C" fn voxkiln_transform_invert(
 /// `grid`, which is normally the fixed image's: it holds at those, and displaces nothing outside.
 #[unsafe(no_mangle)]
 pub extern "C" fn voxkiln_transform_compose(
-    first: Option<&voxkiln_transform>,
-    second: Option<&voxkiln_transform>,
+    first: *const voxkiln_transform,
+    second: *const voxkiln_transform,
     grid: Option<&voxkiln_geometry>,
     result: Option<&mut MaybeUninit<*mut voxkiln_transform>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(result, "result", || {
-            let (first, second) = (&required(first, "first")?.0, &required(second, "second")?.0);
+            let (first, second) = (&held(first, "first")?.0, &held(second, "second")?.0);
             let is_used = first.field_geometry().and(second.field_geometry()).is_some();
             let grid = grid.filter(|_| is_used).map(voxkiln_geometry::checked).transpose()?;
             first.then(second, grid.as_ref()).map(voxkiln_transform)

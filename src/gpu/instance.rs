@@ -7,7 +7,7 @@ use ash::{ext::debug_utils, khr::portability_enumeration, vk};
 use parking_lot::Mutex;
 
 use super::platform::Platform;
-use crate::{Error, Result};
+use crate::{Error, Result, process};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
@@ -82,7 +82,7 @@ impl Instance {
         if validate {
             instance.listen()?;
         }
-        Ok(instance)
+        process::pause().map(|()| instance)
     }
 
     /// Fails once the validation layer has said anything.

@@ -4,8 +4,8 @@ use super::backlog::{Backlog, MAX_COMMANDS, Staging};
 use super::command::{Action, Groups};
 use super::variant::Variant;
 use super::{Device, Kernel, Ptr, SUBMISSION_SECONDS, Sizing};
-use crate::Result;
 use crate::shaders::gpu::Gate;
+use crate::{Result, process};
 
 /// Devices may allow no more workgroups than this along an axis.
 pub(crate) const MOST_GROUPS: u32 = 65_535;
@@ -143,7 +143,8 @@ impl Stream {
     pub(super) fn submit_while(&mut self, work: impl FnOnce(&mut Staging)) -> Result<()> {
         assert!(!self.in_section(), "a gate cannot run before its section's end is known");
         let device = self.device.clone();
-        self.backlog().submit(&device.0, work)
+        self.backlog().submit(&device.0, work)?;
+        process::pause()
     }
 
     /// Whether what was recorded fills a submission, or may: a kernel's cost is not known before it

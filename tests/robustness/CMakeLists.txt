@@ -13,8 +13,9 @@ set_target_properties(voxkiln-test-loader PROPERTIES OUTPUT_NAME vulkan SOVERSIO
 target_compile_definitions(voxkiln-test-loader PRIVATE "REAL_LOADER=\"${real_loader}\"" VK_NO_PROTOTYPES)
 target_link_libraries(voxkiln-test-loader PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
 
-add_executable(voxkiln-robustness main.cpp scenes.cpp bounds.cpp drivers.cpp faults.cpp fuzz.cpp
-    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp memory.cpp sharing.cpp sizes.cpp steps.cpp transfers.cpp workgroups.cpp)
+add_executable(voxkiln-robustness main.cpp scenes.cpp bounds.cpp destroying.cpp drivers.cpp faults.cpp fuzz.cpp
+    fuzz_images.cpp fuzz_mri.cpp lifetimes.cpp memory.cpp processes.cpp sharing.cpp sizes.cpp steps.cpp transfers.cpp
+    workgroups.cpp)
 target_compile_definitions(voxkiln-robustness PRIVATE "TEST_LOADER=\"$<TARGET_FILE:voxkiln-test-loader>\"")
 target_link_libraries(voxkiln-robustness PRIVATE Voxkiln::voxkiln Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(voxkiln-robustness voxkiln-test-loader)
@@ -26,10 +27,12 @@ function(add_case label)
     set_tests_properties(robustness/${label} PROPERTIES TIMEOUT 900 ENVIRONMENT "VOXKILN_DEVICE=llvmpipe;${case_WITH}")
 endfunction()
 
-foreach(name bounds cancel cold_start device_lost exit_with_live_handles failed_transfers few_submissions full_heaps
-        in_place large_steps lesser_devices memory_cap no_timestamps odd_transfers old_moltenvk out_of_memory overlap
-        past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs small_heap threads tuning warm_runs
-        workgroups)
+foreach(name bounds cancel cold_start destroy_during_calls destroy_in_callback device_lost exit_during_jobs
+        exit_from_a_thread exit_joins_a_worker exit_with_live_handles failed_transfers few_submissions fork_after_a_job
+        fork_among_threads fork_during_a_log_callback full_heaps in_place large_steps lesser_devices
+        main_thread_ends_first memory_cap no_timestamps odd_transfers old_moltenvk out_of_memory overlap
+        past_the_device_limit past_two_gibibytes rounds_of_devices rounds_of_jobs small_heap stale_handles threads tuning
+        warm_runs workgroups)
     add_case(${name} ${name})
 endforeach()
 add_case(growth growth 2)

@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from ._library import c
 
@@ -53,8 +53,25 @@ class Handle:
     """Owns one of the library's objects."""
 
     def __init__(self, kind: str, make: Callable[..., int], *arguments: object) -> None:
-        self._as_parameter_ = get(ctypes.c_void_p, make, *arguments)
-        weakref.finalize(self, getattr(c, f"{kind}_destroy"), self._as_parameter_)
+        self._kind, self._as_parameter_ = kind, get(ctypes.c_void_p, make, *arguments)
+        finalizer = weakref.finalize(self, getattr(c, f"{kind}_destroy"), self._as_parameter_)
+        # Daemon threads and other exit handlers may still be using it.
+        finalizer.atexit = False
+
+    def __copy__(self) -> Handle:
+        """What never changes is its own copy, as a tuple is."""
+        if self._kind not in ("device", "image", "transform"):
+            raise TypeError(f"a {type(self).__name__} cannot be copied; make another")
+        return self
+
+    def __deepcopy__(self, _memo: object) -> Handle:
+        return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"a {type(self).__name__} cannot be pickled, as it is on this process's device; "
+            "pass arrays instead"
+        )
 
 
 def get(kind: Any, function: Callable[..., int], *arguments: object) -> Any:

@@ -48,6 +48,9 @@ class Buffer(_calls.Handle):
         _calls.Handle.__init__(buffer, "buffer", make, *arguments)
         return buffer
 
+    def __copy__(self) -> Buffer:
+        return Buffer(self.numpy(), device=self.device)
+
     def numpy(self) -> NDArray[Any]:
         """Copies the values to the host."""
         array = np.empty(self.shape, self.dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -161,8 +162,12 @@ class Device(_calls.Handle):
 
 @functools.cache
 def default_device() -> Device:
-    """The device that is used where none is given. It is opened on first use."""
+    """The device that is used where none is given. Each process opens its own on first use."""
     return Device()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=default_device.cache_clear)
 
 
 def check(each: Callable[[CheckResult], object] | None = None) -> CheckReport:
