@@ -24,6 +24,8 @@ Bits registration(const Device &device, const Size &size, const Caller &how) {
     RegistrationOptions options;
     options.model = MODEL, options.metric = METRIC;
     options.preset = PRESET, options.deformation = DEFORMATION;
+    // The search takes most of a small job's time, and is the same whatever follows it.
+    options.search = MODEL == VOXKILN_MODEL_RIGID;
     const Geometry grid = unit_grid(size);
     Image moving;
     std::optional<Registration> job;
@@ -113,10 +115,12 @@ Bits nufft(const Device &device, const Size &size, const Caller &how) {
     return bits;
 }
 
-// Many samples to a voxel, so that the normal operator is a Toeplitz one.
+// Many samples to a voxel, so that the normal operator is a Toeplitz one and bricks are crowded.
+// They lie on one curve, so a volume needs fewer for that than a plane.
 Bits normal(const Device &device, const Size &size, const Caller &how) {
     Scan scan(device, size, 1, how);
-    std::vector<float> trajectory(3 * 40 * size[0] * size[1] * size[2]);
+    const size_t per_voxel = size[2] == 1 ? 40 : 4;
+    std::vector<float> trajectory(3 * per_voxel * size[0] * size[1] * size[2]);
     for (size_t i = 0; i < trajectory.size(); ++i)
         trajectory[i] = std::sin(float(i)) * float(size[i % 3] - 1) / 2;
     Bits bits;
