@@ -48,9 +48,6 @@ class Buffer(_calls.Handle):
         _calls.Handle.__init__(buffer, "buffer", make, *arguments)
         return buffer
 
-    def __copy__(self) -> Buffer:
-        return Buffer(self.numpy(), device=self.device)
-
     def numpy(self) -> NDArray[Any]:
         """Copies the values to the host."""
         array = np.empty(self.shape, self.dtype)
@@ -63,6 +60,9 @@ class Buffer(_calls.Handle):
         grid = Grid(self.shape, placed)
         geometry = ctypes.byref(grid._geometry())
         return Image._made(self.device, grid, c.image_create_magnitude, self, geometry)
+
+    def __copy__(self) -> Buffer:
+        return Buffer(self.numpy(), device=self.device)
 
     def _describe(self, device: Device, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.device, self.shape, self.dtype = device, tuple(shape), np.dtype(dtype)
