@@ -1,4 +1,5 @@
-// Reads voxels at random places in a box, with their neighbours in the slice. An invocation owns one.
+// Reads voxels at random places in a box, with their neighbours in the slice. An invocation owns
+// one.
 #include "common/random.glsl"
 #include "image/masked.glsl"
 LINE_GROUP;

@@ -1,5 +1,5 @@
-// Correlates blocks of one image with the other: where a transform puts them, and shifted from there
-// each way along each axis. An invocation owns one block under one shift.
+// Correlates blocks of one image with the other: where a transform puts them, and shifted from
+// there each way along each axis. An invocation owns one block under one shift.
 #include "registration/metric.glsl"
 #include "registration/patches.glsl"
 LINE_GROUP;
@@ -13,10 +13,10 @@ PARAMETERS {
     uint count;
     ivec3 target_size;
     float faint;
-    ivec3 points;     // along each side of a block
+    ivec3 points;  // along each side of a block
     uint shifts;
-    Affine lattice;   // from a point's index to its offset from the centre
-    Affine shift;     // whose columns are the shifts
+    Affine lattice;  // from a point's index to its offset from the centre
+    Affine shift;    // whose columns are the shifts
     Affine to_source;
     Affine to_target;
 };

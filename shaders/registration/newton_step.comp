@@ -70,7 +70,8 @@ void build_row(int row) {
         ivec3 q = parameters_of(column);
         float sum = 0.0;
         UNROLLED(i, CHANGED)
-            UNROLLED(j, CHANGED) sum += signs_of(row)[i] * signs_of(column)[j] * hessian(p[i], q[j]);
+            UNROLLED(j, CHANGED)
+                sum += signs_of(row)[i] * signs_of(column)[j] * hessian(p[i], q[j]);
         system[row][column] = sum;
     }
     system[row][row] += DAMPING * (hessian(3, 3) + hessian(7, 7) + hessian(11, 11)) + 1e-20;

@@ -8,15 +8,13 @@ PARAMETERS {
     Candidates starts;
     Uints running;  // candidates: of this level, and of the next
     uint count;
-    uint promoted;  // The next level has places for this many,
-    uint given;     // and then these, which the host has filled.
-    float least_share;  // of the best score, below which a candidate is dropped
+    uint promoted;          // The next level has places for this many,
+    uint given;             // and then these, which the host has filled.
+    float least_share;      // of the best score, below which a candidate is dropped
+    float greatest_change;  // of volume, past which a candidate has run away
     float radius;
     float nearest;  // A candidate this near to a better one is the same.
 };
-
-// A transform that changes volumes by more than this factor has run away.
-const float GREATEST_VOLUME_CHANGE = 10.0;
 
 shared float scores[gl_WorkGroupSize.x];
 shared bool is_kept[gl_WorkGroupSize.x];
@@ -24,7 +22,7 @@ shared bool is_kept[gl_WorkGroupSize.x];
 // Under local correlation, which is the only metric that has more than one start.
 float score_of(Candidate c) {
     float score = -c.cost * sqrt(c.overlap), change = determinant(linear_part(c.accepted));
-    bool is_sane = change < GREATEST_VOLUME_CHANGE && change * GREATEST_VOLUME_CHANGE > 1.0;
+    bool is_sane = change < greatest_change && change * greatest_change > 1.0;
     return is_finite(score) && is_sane && c.prior > 0.0 ? max(score, 0.0) : 0.0;
 }
 

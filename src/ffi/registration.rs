@@ -4,15 +4,16 @@ use std::mem::MaybeUninit;
 
 use parking_lot::Mutex;
 
-use super::arguments::{
-    Context, Options, change_options, choice, init_options, lock, number_of, optional_matrix,
-    put_handle, put_struct, read_options, required,
-};
+use super::arguments::{choice, number_of, optional_matrix};
+use super::handles::{Context, context, destroy, held, held_unless_null, put_handle};
 use super::image::voxkiln_image;
 use super::run::{run, voxkiln_run_options};
-use super::status::{boundary, destroy, voxkiln_status};
+use super::status::{boundary, voxkiln_status};
 use super::transform::voxkiln_transform;
-use crate::registration::{self, LinearModel, Method, Metric, Model, Preset, Reference, Registration};
+use super::versioned::{Options, change_options, init_options, put_struct, read_options, versions};
+use crate::registration::{
+    self, LinearModel, Method, Metric, Model, Preset, Reference, Registration,
+};
 use crate::{Error, Result, Runner};
 
 /// A fixed image that is prepared for registration, and the moving image on its way onto it. It has
@@ -39,7 +40,7 @@ impl Context for voxkiln_registration {
     }
 }
 
-/// The kind of transform to find. Each starts from the ones before it.
+/// The kind of transform to find.
 pub type voxkiln_model = i32;
 /// Deformable if a deformation or a preset is named, and otherwise rigid.
 pub const VOXKILN_MODEL_DEFAULT: voxkiln_model = -1;
@@ -49,6 +50,10 @@ pub const VOXKILN_MODEL_RIGID: voxkiln_model = 0;
 pub const VOXKILN_MODEL_AFFINE: voxkiln_model = 1;
 /// A linear part and a displacement field, which never folds once it is finished.
 pub const VOXKILN_MODEL_DEFORMABLE: voxkiln_model = 2;
+/// A shift alone.
+pub const VOXKILN_MODEL_TRANSLATION: voxkiln_model = 3;
+/// Rotation, translation and one scale.
+pub const VOXKILN_MODEL_SIMILARITY: voxkiln_model = 4;
 
 /// What a registration minimises.
 pub type voxkiln_metric = i32;
@@ -95,10 +100,16 @@ pub struct voxkiln_registration_options {
     pub preset: voxkiln_preset,
     /// Multiplies the field's stiffness: 1 by default, from 0.01 to 100.
     pub smoothness: f64,
-    /// Not zero, the default, to also try other starts than the given one: the images' centres and
-    /// centroids on one another, under several rotations.
+    /// Not zero, the default, to also try other starts than the given one: as far as doubt
+    /// remains, every orientation and position.
     pub search: i64,
+    /// The linear model that comes before a field. The default is the preset's: rigid within a
+    /// subject, and affine between two.
+    pub linear_model: voxkiln_model,
+    /// Not zero to get a doubtful result, which is otherwise an error.
+    pub force: i32,
 }
+versions!(voxkiln_registration_options: search, force);
 
 impl Options for voxkiln_registration_options {
     fn defaults() -> Self {
@@ -110,14 +121,18 @@ impl Options for voxkiln_registration_options {
             preset: VOXKILN_PRESET_DEFAULT,
             smoothness: 1.0,
             search: 1,
+            linear_model: VOXKILN_MODEL_DEFAULT,
+            force: 0,
         }
     }
 }
 
-const MODELS: [(voxkiln_model, Option<Model>); 4] = [
+const MODELS: [(voxkiln_model, Option<Model>); 6] = [
     (VOXKILN_MODEL_DEFAULT, None),
     (VOXKILN_MODEL_RIGID, Some(Model::Linear(LinearModel::Rigid))),
     (VOXKILN_MODEL_AFFINE, Some(Model::Linear(LinearModel::Affine))),
+    (VOXKILN_MODEL_TRANSLATION, Some(Model::Linear(LinearModel::Translation))),
+    (VOXKILN_MODEL_SIMILARITY, Some(Model::Linear(LinearModel::Similarity))),
     (VOXKILN_MODEL_DEFORMABLE, Some(Model::Deformable)),
 ];
 const METRICS: [(voxkiln_metric, Option<Metric>); 4] = [
@@ -144,7 +159,16 @@ impl voxkiln_registration_options {
             choice("deformation", self.deformation, &METHODS)?,
             choice("preset", self.preset, &PRESETS)?,
         );
+        let before_field = match choice("linear_model", self.linear_model, &MODELS)? {
+            Some(Model::Deformable) => {
+                return Err(Error::Argument("linear_model: a deformable one is not linear".into()));
+            }
+            Some(Model::Linear(model)) => Some(model),
+            None => None,
+        };
         Ok(registration::Options {
+            before_field,
+            force: self.force != 0,
             metric: choice("metric", self.metric, &METRICS)?,
             smoothness: self.smoothness,
             search: self.search != 0,
@@ -160,6 +184,7 @@ impl voxkiln_registration_options {
             metric: number_of(Some(options.metric()), &METRICS),
             deformation: number_of(Some(options.method), &METHODS),
             preset: number_of(Some(options.preset), &PRESETS),
+            linear_model: number_of(Some(Model::Linear(options.linear_model())), &MODELS),
             ..self
         })
     }
@@ -180,7 +205,10 @@ pub struct voxkiln_registration_report {
     pub iterations: u32,
     /// Whether the last level met its tolerance before its limit of iterations.
     pub converged: i32,
+    /// From 0 to 1, once the linear stage has ended. Below 0.5 the result is doubtful.
+    pub confidence: f64,
 }
+versions!(voxkiln_registration_report: converged, confidence);
 
 /// Sets the defaults. `size` is `sizeof *options`.
 #[unsafe(no_mangle)]
@@ -206,8 +234,8 @@ pub unsafe extern "C" fn voxkiln_registration_options_resolve(
 /// where `mask` is not zero. The mask may have its own grid. It and `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_registration_create(
-    fixed: Option<&voxkiln_image>,
-    mask: Option<&voxkiln_image>,
+    fixed: *const voxkiln_image,
+    mask: *const voxkiln_image,
     options: *const voxkiln_registration_options,
     registration: Option<&mut MaybeUninit<*mut voxkiln_registration>>,
 ) -> voxkiln_status {
@@ -215,8 +243,8 @@ pub unsafe extern "C" fn voxkiln_registration_create(
         put_handle(registration, "registration", || {
             // SAFETY: the host's options are valid.
             let options = unsafe { read_options(options) }?.checked()?;
-            let reference =
-                Reference::new(&required(fixed, "fixed")?.0, mask.map(|mask| &mask.0), &options)?;
+            let (fixed, mask) = (held(fixed, "fixed")?, held_unless_null(mask, "mask")?);
+            let reference = Reference::new(&fixed.0, mask.as_ref().map(|mask| &mask.0), &options)?;
             Ok(voxkiln_registration(Mutex::new(Pair { reference, current: None })))
         })
     })
@@ -224,7 +252,7 @@ pub unsafe extern "C" fn voxkiln_registration_create(
 
 /// Frees a context. Null is ignored.
 #[unsafe(no_mangle)]
-pub extern "C" fn voxkiln_registration_destroy(registration: Option<Box<voxkiln_registration>>) {
+pub extern "C" fn voxkiln_registration_destroy(registration: *mut voxkiln_registration) {
     destroy(registration);
 }
 
@@ -233,25 +261,24 @@ pub extern "C" fn voxkiln_registration_destroy(registration: Option<Box<voxkiln_
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_registration_start(
     registration: *mut voxkiln_registration,
-    moving: Option<&voxkiln_image>,
-    mask: Option<&voxkiln_image>,
+    moving: *const voxkiln_image,
+    mask: *const voxkiln_image,
     initial: *const f64,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive, and its matrix has 16 numbers.
-        let (mut pair, initial) =
-            unsafe { (lock(registration)?, optional_matrix(initial, "initial")?) };
-        pair.current = Some(Runner::new(pair.reference.start(
-            &required(moving, "moving")?.0,
-            mask.map(|mask| &mask.0),
-            initial,
-        )?));
+        let registration = context(registration)?;
+        let mut pair = registration.lock()?;
+        // SAFETY: the host's matrix has 16 numbers.
+        let initial = unsafe { optional_matrix(initial, "initial") }?;
+        let (moving, mask) = (held(moving, "moving")?, held_unless_null(mask, "mask")?);
+        let job = pair.reference.start(&moving.0, mask.as_ref().map(|mask| &mask.0), initial)?;
+        pair.current = Some(Runner::new(job));
         Ok(())
     })
 }
 
-/// Runs on. It fails with `VOXKILN_ERROR_NO_RESULT` if the images end up matching no better than by
-/// chance. `finished` says whether any step is left. It and `options` may be null.
+/// Runs on. It fails with `VOXKILN_ERROR_NO_RESULT` if the result is doubtful, unless `force` is
+/// set. `finished` says whether any step is left. It and `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_registration_run(
     registration: *mut voxkiln_registration,
@@ -259,25 +286,24 @@ pub unsafe extern "C" fn voxkiln_registration_run(
     finished: Option<&mut MaybeUninit<i32>>,
 ) -> voxkiln_status {
     boundary(|| {
-        // SAFETY: the host's handle is alive.
-        let mut pair = unsafe { lock(registration) }?;
+        let registration = context(registration)?;
+        let mut pair = registration.lock()?;
         let runner = pair.started()?;
         runner.job().require_sound()?;
         // SAFETY: the host's options are valid.
-        unsafe { run(runner, options, finished) }
+        unsafe { run(&registration, runner, options, finished) }
     })
 }
 
 /// Makes a copy of the transform so far.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn voxkiln_registration_get_transform(
+pub extern "C" fn voxkiln_registration_get_transform(
     registration: *const voxkiln_registration,
     transform: Option<&mut MaybeUninit<*mut voxkiln_transform>>,
 ) -> voxkiln_status {
     boundary(|| {
         put_handle(transform, "transform", || {
-            // SAFETY: the host's handle is alive.
-            unsafe { lock(registration) }?.started()?.settled()?.transform().map(voxkiln_transform)
+            context(registration)?.lock()?.started()?.settled()?.transform().map(voxkiln_transform)
         })
     })
 }
@@ -290,8 +316,7 @@ pub unsafe extern "C" fn voxkiln_registration_get_report(
     size: usize,
 ) -> voxkiln_status {
     let measure = || {
-        // SAFETY: the host's handle is alive.
-        let report = unsafe { lock(registration) }?.started()?.settled()?.report()?;
+        let report = context(registration)?.lock()?.started()?.settled()?.report()?;
         let registration::Report {
             metric_before,
             metric_after,
@@ -299,6 +324,7 @@ pub unsafe extern "C" fn voxkiln_registration_get_report(
             least_jacobian,
             iterations,
             converged,
+            confidence,
         } = report;
         Ok(voxkiln_registration_report {
             metric_before,
@@ -307,6 +333,7 @@ pub unsafe extern "C" fn voxkiln_registration_get_report(
             least_jacobian,
             iterations,
             converged: converged.into(),
+            confidence,
         })
     };
     // SAFETY: the host gives the size of its struct.

@@ -42,7 +42,8 @@ impl Pyramid {
             fills_holes: intensities.has_holes && image.voxel_type == VoxelType::F32,
             low: range[0] as f32,
             scale: (range[1] - range[0]).recip() as f32,
-            background: [missing.first(), missing.last()].map(|value| *value.unwrap_or(&0.0) as f32),
+            background: [missing.first(), missing.last()]
+                .map(|value| *value.unwrap_or(&0.0) as f32),
             has_background: (!missing.is_empty()).into(),
         };
         let [width, height, depth] = geometry.size();

@@ -1,96 +1,89 @@
 //! Whether a linear result can be believed. A field can make any two images alike, so this comes
 //! before there is one.
+//!
+//! Each kind of evidence gives a confidence from 0 to 1, which is [`ENOUGH`] at its threshold.
 
-use nalgebra::{Matrix4, Vector3};
+use nalgebra::{Matrix3, Rotation3};
 
-use super::Metric;
-use super::patches::{self, Patches, inverse_if};
-use super::stage::{Estimate, Stage};
-use super::view::View;
-use crate::Result;
-use crate::gpu::{Buffer, Stream};
-use crate::shaders::registration::MatchBlocks;
+use super::check::Agreement;
+use super::stage::Estimate;
+use super::{Model, Options};
+use crate::{Error, Result};
 
-const BLOCKS: u32 = 256;
+pub(super) const ENOUGH: f64 = 0.5;
+/// The share of blocks in place that needs no wider search, in 2D and in 3D. Wrong results have had
+/// up to half of this, where there was room for enough blocks.
+const IN_PLACE: [f64; 2] = [0.55, 0.45];
+const FEWEST_BLOCKS: f64 = 20.0;
+/// The lead over the best rival of a wide search. Unrelated images have had up to 1.17.
+const LEAD: f64 = 1.25;
+/// Blocks that are explained this well are the same shape, though a symmetric one has rivals.
+const PLAIN_MATCH: f64 = 0.9;
+/// Two bodies of different shapes have no clear lead, and a field is what aligns them. They are
+/// believed if, of all orientations, the best is within this many degrees of the given one,
+const GREATEST_TURN: f64 = 25.0;
+/// no axis is stretched this much more than another,
+const GREATEST_STRETCH: f64 = 1.8;
+/// and this much of the blocks is explained.
+const LEAST_EXPLAINED: f64 = 0.12;
+/// The least share of the smaller image that must overlap the other.
+const LEAST_OVERLAP: f64 = 0.05;
+/// A transform that changes volumes by more than this factor has run away.
+pub(super) const GREATEST_VOLUME_CHANGE: f64 = 10.0;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Level {
-    spacings: [f64; 3],
+/// From local agreement alone.
+pub(super) fn without_rivals(estimate: &Estimate, dimensions: usize) -> f64 {
+    let Agreement { in_place, independent_blocks, .. } = estimate.agreement;
+    let counts = independent_blocks >= FEWEST_BLOCKS && require_usable(estimate).is_ok();
+    if counts { graded(in_place, 0.0, IN_PLACE[dimensions - 2]) } else { 0.0 }
 }
 
-impl Level {
-    pub fn among(spacings: &[f64]) -> Self {
-        Self { spacings: [2, 3, 4].map(|k| spacings[spacings.len().saturating_sub(k)]) }
-    }
+/// Once there is nothing more to search.
+pub(super) fn at_last(estimate: &Estimate, options: &Options, dimensions: usize) -> f64 {
+    let Agreement { explained, explained_when_shifted, .. } = estimate.agreement;
+    let [winner, rival] = estimate.scores.unwrap_or_default();
+    let lead = if winner > 0.0 && rival > 0.0 { graded(winner / rival, 1.0, LEAD) } else { 0.0 };
+    let resembles = explained >= LEAST_EXPLAINED && explained > explained_when_shifted;
+    let may_deform = options.model == Model::Deformable && dimensions == 3;
+    // Without a search, the given start is the host's word for where the anatomy is.
+    let is_plausible = resembles && (!options.search || (may_deform && is_upright(estimate)));
+    let least = if is_plausible || explained >= PLAIN_MATCH { ENOUGH } else { 0.0 };
+    without_rivals(estimate, dimensions).max(lead).max(least)
 }
 
-pub(super) struct Check {
-    results: Vec<Buffer<f32>>,
-    is_over: bool,
+/// Fails if the result is of no use even to a host that would take a doubtful one.
+pub(super) fn require_usable(estimate: &Estimate) -> Result<()> {
+    let change = estimate.matrix.determinant();
+    if !(GREATEST_VOLUME_CHANGE.recip()..GREATEST_VOLUME_CHANGE).contains(&change) {
+        return Err(Error::NoResult("the registration failed: the transform collapsed".into()));
+    }
+    if estimate.overlap < LEAST_OVERLAP {
+        return Err(Error::NoResult("the registration failed: the images hardly overlap".into()));
+    }
+    Ok(())
 }
 
-impl Check {
-    pub fn new(stream: &mut Stream, views: [&View; 2], level: Level, matrix: Matrix4<f64>) -> Result<Self> {
-        let (views, reversed) = patches::oriented(views);
-        let matrix = inverse_if(reversed, matrix);
-        let mut all = Vec::new();
-        for spacing in level.spacings {
-            let dimensions = views[0].geometry().dimensions();
-            let patches = Patches::new(stream, views, spacing, BLOCKS, Metric::LocalCorrelation)?;
-            let source = views[0].pyramid.at(spacing);
-            let points = if dimensions == 2 { [8, 8, 1] } else { [4, 4, 4] };
-            let reach = patches::flattened(views[0], 0.75 * f64::from(points[0] - 1) * spacing);
-            let steps = Vector3::from_fn(|a, _| 2.0 * reach[a] / f64::from(points[a] - 1).max(1.0));
-            let axes = views[0].geometry().axes();
-            let lattice = axes.to_homogeneous() * Matrix4::new_nonuniform_scaling(&steps).append_translation(&-reach);
-            let own = source.geometry().spacing();
-            let finest = views[0].geometry().spacing();
-            let shift = axes.to_homogeneous() * Matrix4::new_nonuniform_scaling(&Vector3::from_fn(|a, _| (2.5 * spacing).max(1.5 * own[a]) / finest[a]));
-            let shifts = 1 + 2 * dimensions as u32;
-            let results = stream.device.buffer((BLOCKS * shifts) as usize)?;
-            let kernel = MatchBlocks {
-                metric: 0,
-                centres: patches.centres.ptr(),
-                source: source.ptr(),
-                target: patches.target.ptr(),
-                results: results.ptr(),
-                source_size: source.extent(),
-                count: BLOCKS * shifts,
-                target_size: patches.target.extent(),
-                faint: patches.faint,
-                points,
-                shifts,
-                lattice: lattice.into(),
-                shift: shift.into(),
-                to_source: source.geometry().to_index().into(),
-                to_target: (patches.target.geometry().to_index() * matrix).into(),
-            };
-            stream.each(kernel.count, &kernel)?;
-            all.push(results);
-        }
-        Ok(Self { results: all, is_over: false })
+pub(super) fn require_enough(confidence: f64) -> Result<()> {
+    if confidence >= ENOUGH {
+        return Ok(());
     }
+    Err(Error::NoResult(format!(
+        "the registration failed: no alignment is clearly the best (confidence {confidence:.2}, \
+         where {ENOUGH} is needed); check that the images show the same anatomy, or give masks, or \
+         use the option force to get the doubtful transform"
+    )))
 }
 
-impl Stage for Check {
-    fn record(&mut self, _: &mut Stream, _: u32) -> Result<()> {
-        Ok(())
-    }
+fn graded(value: f64, none: f64, threshold: f64) -> f64 {
+    (ENOUGH * (value - none) / (threshold - none)).clamp(0.0, 1.0)
+}
 
-    fn collect(&mut self, stream: &mut Stream, estimate: &mut Estimate) -> Result<u32> {
-        for results in &self.results {
-            log::debug!("BLOCKS {:?}", stream.download(results)?.iter().map(|v| (v * 1000.0) as i32).collect::<Vec<_>>());
-        }
-        estimate.confidence = 0.0;
-        self.is_over = true;
-        Ok(0)
-    }
-
-    fn is_over(&self) -> bool {
-        self.is_over
-    }
-
-    fn fraction(&self) -> f64 {
-        0.0
-    }
+/// The frames are parallel under the given start.
+fn is_upright(estimate: &Estimate) -> bool {
+    let linear: Matrix3<f64> = estimate.matrix.fixed_view::<3, 3>(0, 0).into();
+    let parts = linear.svd(true, true);
+    let (Some(left), Some(right)) = (parts.u, parts.v_t) else { return false };
+    let turn = Rotation3::from_matrix_unchecked(left * right).angle().to_degrees();
+    let scales = parts.singular_values;
+    turn <= GREATEST_TURN && scales.max() <= GREATEST_STRETCH * scales.min()
 }

@@ -5,6 +5,7 @@
 use bytemuck::Zeroable;
 use nalgebra::Matrix4;
 
+use super::confidence::GREATEST_VOLUME_CHANGE;
 use super::patches::{self, PADDED_SUMS, Patches, Slots, inverse_if};
 use super::stage::{Estimate, Stage};
 use super::view::View;
@@ -14,13 +15,14 @@ use crate::gpu::{Buffer, Ptr, Stream};
 use crate::shaders::Candidate;
 use crate::shaders::registration::{NewtonStep, Promote};
 
-/// The given start's score counts this much more than another's, so that a symmetric object is not
-/// turned for nothing.
+/// The score of the given start, and of an earlier result, counts this much more than another's, so
+/// that a symmetric object is not turned for nothing.
 const GIVEN_PRIOR: f32 = 1.05;
 /// Candidates within this many voxels of one another are the same.
 const SAME_CANDIDATE: f64 = 1.5;
-/// A rival of the result is at least this many voxels from it, on the search's last level.
-const NEAREST_RIVAL: f64 = 4.0;
+/// A rival of the result is at least this many voxels from it, and this share of the object's
+/// radius. A nearer one is the same alignment, of anatomy that has changed a little.
+const NEAREST_RIVAL: [f64; 2] = [3.0, 0.3];
 /// No step moves a patch by more than this many voxels.
 const LONGEST_STEP: f64 = 2.0;
 /// A level's iterations that are recorded together. Those past its end are skipped, which costs a
@@ -87,7 +89,7 @@ impl Linear {
         let mut levels = levels.to_vec();
         levels[0].promoted = starts.len();
         let start = |matrix: &Matrix4<f64>| Candidate {
-            prior: if *matrix == rejoining[0] { GIVEN_PRIOR } else { 1.0 },
+            prior: if rejoining.contains(matrix) { GIVEN_PRIOR } else { 1.0 },
             ..candidate(&inverse_if(reversed, *matrix))
         };
         let mut seen: Vec<_> = starts.iter().map(start).collect();
@@ -157,8 +159,8 @@ impl Linear {
         let apart = |c: &Candidate| {
             patches::distance(c.accepted.into(), winner.accepted.into(), self.views[0].radius())
         };
-        log::debug!("CANDIDATES {:?}", candidates.iter().filter(|c| c.prior > 0.0).map(|c| [c.score as f64, c.overlap as f64, apart(c) / spacing]).collect::<Vec<_>>());
-        let rivals = candidates.iter().filter(|c| apart(c) >= NEAREST_RIVAL * spacing);
+        let nearest = (NEAREST_RIVAL[0] * spacing).max(NEAREST_RIVAL[1] * self.views[0].radius());
+        let rivals = candidates.iter().filter(|c| apart(c) >= nearest);
         Some([winner.score, rivals.map(|c| c.score).fold(0.0, f32::max)].map(f64::from))
     }
 
@@ -199,6 +201,7 @@ impl Linear {
             promoted,
             given,
             least_share: level.least_share as f32,
+            greatest_change: GREATEST_VOLUME_CHANGE as f32,
             radius: self.views[0].radius() as f32,
             nearest: (SAME_CANDIDATE * level.spacing) as f32,
         };
@@ -230,7 +233,8 @@ impl Stage for Linear {
         estimate.matrix = self.best();
         if self.is_over() {
             let last = self.levels.len() - 1;
-            (estimate.scores, estimate.overlap) = (self.scores(), self.seen_at(last)[0].overlap.into());
+            (estimate.scores, estimate.overlap) =
+                (self.scores(), self.seen_at(last)[0].overlap.into());
         }
         Ok(self.evaluations() - before)
     }
@@ -332,7 +336,11 @@ pub(super) fn measure(stream: &mut Stream, patches: Patches, place: Ptr) -> Resu
         most_iterations: 1,
     };
     let running = stream.constant(&[1u32])?;
-    Optimiser::new(stream, vec![patches], level, 1, 1.0)?.record_iteration(stream, place, running.ptr())
+    Optimiser::new(stream, vec![patches], level, 1, 1.0)?.record_iteration(
+        stream,
+        place,
+        running.ptr(),
+    )
 }
 
 /// A start that has not been evaluated.

@@ -1,10 +1,12 @@
 //! Finds the transform from a fixed image's world to a moving image's.
 //!
 //! Both images become Gaussian pyramids ([`view`]). A [`schedule`] then goes from coarse to fine:
-//! first Gauss-Newton on patches ([`linear`]) from several starts ([`search`]), and then, if asked
-//! for, a displacement field that is coarser than the image ([`field`]). It is found by
+//! first Gauss-Newton on patches ([`linear`]) from several starts ([`search`]). If a [`check`] of
+//! that gives too little [`confidence`], a [`scan`] of many poses finds more starts. Then comes, if
+//! asked for, a displacement field that is coarser than the image ([`field`]). It is found by
 //! [`elastic`] within a subject, [`fluid`] between subjects, or the paper's [`flow`].
 
+mod check;
 mod confidence;
 mod deformable;
 mod elastic;
@@ -24,7 +26,7 @@ pub use options::{LinearModel, Method, Metric, Model, Options, Preset};
 
 use nalgebra::Matrix4;
 
-use confidence::Check;
+use check::{Agreement, Check};
 use deformable::Deformable;
 use linear::{Linear, Outcome, candidate};
 use patches::Patches;
@@ -74,7 +76,8 @@ impl Reference {
         offset.z *= f64::from(fixed.geometry().dimensions() == 3);
         let placed = Matrix4::new_translation(&offset);
         let (views, model) = ([&fixed, &moving], options.linear_model());
-        let starts = if options.search { search::starts(views, placed, model) } else { vec![placed] };
+        let starts =
+            if options.search { search::starts(views, placed, model) } else { vec![placed] };
         let Schedule { near, wide, fields } = schedule::plan(&options, views, starts.len());
         let rounds = [near.len(), near.len() + wide.len()];
         let finest = schedule::finest_spacing(views);
@@ -88,7 +91,17 @@ impl Reference {
             finest,
             done: 0,
             stage: None,
-            estimate: Estimate { matrix: placed, field: None, least_jacobian: 1.0, starts, rejoining: vec![placed], scores: None, overlap: 0.0, confidence: 0.0 },
+            estimate: Estimate {
+                matrix: placed,
+                field: None,
+                least_jacobian: 1.0,
+                starts,
+                rejoining: vec![placed],
+                scores: None,
+                overlap: 0.0,
+                agreement: Agreement::default(),
+            },
+            confidence: 0.0,
             iterations: 0,
             converged: false,
             failure: None,
@@ -112,6 +125,8 @@ pub struct Report {
     pub iterations: u32,
     /// Whether the last level met its tolerance before its limit of iterations.
     pub converged: bool,
+    /// From 0 to 1, once the linear stage has ended. Below 0.5 the result is doubtful.
+    pub confidence: f64,
 }
 
 /// One moving image on its way onto the fixed one.
@@ -131,6 +146,7 @@ pub struct Registration {
     done: usize,
     stage: Option<Box<dyn Stage>>,
     estimate: Estimate,
+    confidence: f64,
     iterations: u32,
     converged: bool,
     failure: Option<Error>,
@@ -176,6 +192,7 @@ impl Registration {
             metric_after: unit * after.cost,
             overlap: after.overlap,
             least_jacobian: self.estimate.least_jacobian * self.world_matrix().determinant(),
+            confidence: self.confidence,
             iterations: self.iterations,
             converged: self.converged && self.finished() && self.failure.is_none(),
         })
@@ -200,7 +217,9 @@ impl Registration {
         let (views, estimate, options) = (self.views.each_ref(), &self.estimate, &self.options);
         Ok(match &self.schedule[self.done] {
             Planned::Linear(levels) => Box::new(Linear::new(stream, views, levels, estimate)?),
-            Planned::Check(level) => Box::new(Check::new(stream, views, *level, estimate.matrix)?),
+            Planned::Check { spacing } => {
+                Box::new(Check::new(stream, views, *spacing, estimate.matrix)?)
+            }
             Planned::Scan { spacing } => {
                 Box::new(Scan::new(stream, views, *spacing, options.linear_model(), self.placed)?)
             }
@@ -212,12 +231,21 @@ impl Registration {
 
     /// Decides what follows the stage that has just ended.
     fn go_on(&mut self, stream: &mut Stream) -> Result<()> {
-        let [near, wide] = self.rounds;
-        if self.rounds.contains(&self.done) {
-            log::debug!("MATRIX {:?}", self.world_matrix().transpose().as_slice());
-        }
+        let ([near, wide], dimensions) = (self.rounds, self.views[0].geometry().dimensions());
         if self.done == near && near < wide {
             self.estimate.rejoining.push(self.estimate.matrix);
+            if confidence::without_rivals(&self.estimate, dimensions) >= confidence::ENOUGH {
+                // The rivals of a near search say nothing of all the others.
+                (self.done, self.estimate.scores) = (wide, None);
+            }
+        }
+        if self.done == wide {
+            log::debug!("{:?}, and scores {:?}", self.estimate.agreement, self.estimate.scores);
+            confidence::require_usable(&self.estimate)?;
+            self.confidence = confidence::at_last(&self.estimate, &self.options, dimensions);
+            if !self.options.force {
+                confidence::require_enough(self.confidence)?;
+            }
         }
         if self.done == wide && !self.finished() {
             let shared_range = self.options.metric() == Metric::SquaredDifferences;

@@ -104,7 +104,11 @@ impl Options {
     ) -> Self {
         let asks_for_field = method.is_some() || preset.is_some();
         Self {
-            model: model.unwrap_or(if asks_for_field { Model::Deformable } else { Model::Linear(LinearModel::Rigid) }),
+            model: model.unwrap_or(if asks_for_field {
+                Model::Deformable
+            } else {
+                Model::Linear(LinearModel::Rigid)
+            }),
             metric: None,
             method: method.unwrap_or(Method::Elastic),
             preset: preset.unwrap_or(Preset::SameSubject),
@@ -138,6 +142,10 @@ impl Options {
         require!(
             (0.01..=100.0).contains(&smoothness),
             "smoothness: {smoothness} is not between 0.01 and 100"
+        );
+        require!(
+            self.before_field.is_none_or(|model| model == self.linear_model()),
+            "linear_model: it comes before a field, and the transform is not deformable"
         );
         if self.method == Method::GradientFlow {
             require!(

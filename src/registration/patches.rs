@@ -173,9 +173,15 @@ impl Patches {
         self.update_table(stream, candidates)?;
         let (metric, groups) = (self.metric as u32, [self.groups(), count, 1]);
         if stream.device.has_cpu_shapes() {
-            stream.grid(groups, &compare!(SumPatchesCpu { metric }, self, candidates, partials, slots))
+            stream.grid(
+                groups,
+                &compare!(SumPatchesCpu { metric }, self, candidates, partials, slots),
+            )
         } else {
-            stream.grid(groups, &compare!(SumPatchesGpu { metric }, self, candidates, partials, slots))
+            stream.grid(
+                groups,
+                &compare!(SumPatchesGpu { metric }, self, candidates, partials, slots),
+            )
         }
     }
 

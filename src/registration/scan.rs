@@ -131,7 +131,8 @@ fn poses(
     let (dimensions, pivot) = (source.geometry().dimensions(), source.centroid());
     let family = |changes: Vec<Matrix3<f64>>, around: Point3<f64>, count| {
         let places = positions(target, step, around, count);
-        let about_pivot = changes.iter().map(|m| m.to_homogeneous().prepend_translation(&-pivot.coords));
+        let about_pivot =
+            changes.iter().map(|m| m.to_homogeneous().prepend_translation(&-pivot.coords));
         about_pivot
             .flat_map(|pose| places.iter().map(move |place| pose.append_translation(&place.coords)))
             .collect::<Vec<_>>()
@@ -188,7 +189,8 @@ fn orientations(dimensions: usize, count: usize) -> Vec<Matrix3<f64>> {
         }
         let [(a, b), (c, d)] = [SQRT_2, PSI].map(|turns| (TAU * at / turns).sin_cos());
         let [near, far] = [share, 1.0 - share].map(f64::sqrt);
-        UnitQuaternion::from_quaternion(Quaternion::new(near * a, near * b, far * c, far * d)).into()
+        UnitQuaternion::from_quaternion(Quaternion::new(near * a, near * b, far * c, far * d))
+            .into()
     };
     (0..count).map(|index| rotation(index).into_inner()).collect()
 }
@@ -201,6 +203,7 @@ fn quarter_turns(dimensions: usize) -> Vec<Matrix3<f64>> {
     let (x, y, z) = (Vector3::x(), Vector3::y(), Vector3::z());
     let faces = [(x, 0), (x, 1), (x, 2), (x, 3), (y, 1), (y, 3)];
     let faces = faces.into_iter().take(if dimensions == 2 { 1 } else { 6 });
-    let spun = faces.flat_map(|(axis, by)| (0..4).map(move |spin| about(axis, by) * about(z, spin)));
+    let spun =
+        faces.flat_map(|(axis, by)| (0..4).map(move |spin| about(axis, by) * about(z, spin)));
     spun.skip(1).collect()
 }

@@ -1,6 +1,5 @@
 //! The stages that a registration goes through, and their levels from coarse to fine.
 
-use super::confidence;
 use super::field::{self, Plan};
 use super::linear::Level;
 use super::view::View;
@@ -20,10 +19,14 @@ const FEWEST_PATCHES: u32 = 512;
 pub(super) enum Planned {
     /// Gauss-Newton from the estimate's starts.
     Linear(Vec<Level>),
-    /// Judges the linear result on the level of this spacing.
-    Check(confidence::Level),
+    /// Measures the linear result, on the level where the search ends.
+    Check {
+        spacing: f64,
+    },
     /// Finds more starts among many poses, on the level of this spacing.
-    Scan { spacing: f64 },
+    Scan {
+        spacing: f64,
+    },
     Field(Plan),
 }
 
@@ -63,7 +66,10 @@ pub(super) fn plan(options: &Options, views: [&View; 2], starts: usize) -> Sched
     let linear = spacings(views, shorter(|view| view.lengths().max()), COARSEST_SIDE[0]);
     let round = |breadth: Option<Breadth>| {
         let levels = linear_levels(options, views, &linear, breadth);
-        [Planned::Linear(levels), Planned::Check(confidence::Level::among(&linear))]
+        [
+            Planned::Linear(levels),
+            Planned::Check { spacing: linear[linear.len().saturating_sub(3)] },
+        ]
     };
     let near = Breadth { starts: [starts, 3, 2], least_share: 0.75 };
     let wide = Breadth { starts: [SCANNED_STARTS, 16, 6], least_share: 0.0 };
@@ -115,7 +121,11 @@ fn linear_levels(
             ..refining(coarsest.saturating_sub(step), patches, 0.05)
         };
         levels.extend([
-            Level { model: model.min(LinearModel::Rigid), is_mutual: false, ..searching(0, 256, 20) },
+            Level {
+                model: model.min(LinearModel::Rigid),
+                is_mutual: false,
+                ..searching(0, 256, 20)
+            },
             searching(1, 1024, 20),
             // A coarse level may prefer another place to the right one, so the given start, and an
             // earlier round's result, compete again here.

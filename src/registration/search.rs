@@ -11,7 +11,11 @@ const TURN_3D: f64 = 35.0;
 
 /// From the fixed frame to the moving one: the given placement, the centres on one another, and
 /// the centroids on one another under several rotations.
-pub(super) fn starts([fixed, moving]: [&View; 2], placed: Matrix4<f64>, model: LinearModel) -> Vec<Matrix4<f64>> {
+pub(super) fn starts(
+    [fixed, moving]: [&View; 2],
+    placed: Matrix4<f64>,
+    model: LinearModel,
+) -> Vec<Matrix4<f64>> {
     let mut turns = vec![Vector3::zeros()];
     if fixed.geometry().dimensions() == 2 {
         turns.extend(TURNS_2D.map(|angle| angle * Vector3::z()));

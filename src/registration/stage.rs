@@ -2,6 +2,7 @@
 
 use nalgebra::Matrix4;
 
+use super::check::Agreement;
 use crate::Result;
 use crate::gpu::Stream;
 use crate::image::Field;
@@ -19,8 +20,7 @@ pub(super) struct Estimate {
     pub scores: Option<[f64; 2]>,
     /// The share of the patches' points that the linear result compares.
     pub overlap: f64,
-    /// From 0 to 1, once the linear result has been checked.
-    pub confidence: f64,
+    pub agreement: Agreement,
 }
 
 /// `record` and `collect` take turns until it is over.

@@ -87,7 +87,8 @@ impl View {
 
     /// The object's length along each of the image's axes.
     pub fn lengths(&self) -> Vector3<f64> {
-        Vector3::from(self.intensities.sides()).component_mul(&Vector3::from(self.geometry().spacing()))
+        Vector3::from(self.intensities.sides())
+            .component_mul(&Vector3::from(self.geometry().spacing()))
     }
 
     /// About how far the object's points are from the frame's origin.
@@ -166,7 +167,8 @@ pub(super) fn with_shared_outline(
     let ranges = [fixed.range, if shared_range { fixed.range } else { moving.range }];
     let mut remade = |view: &View, intensities, range| -> Result<_> {
         let Source { image, mask, .. } = &view.source;
-        let pyramid = Pyramid::new(stream, image, mask.as_ref(), view.geometry(), &intensities, range)?;
+        let pyramid =
+            Pyramid::new(stream, image, mask.as_ref(), view.geometry(), &intensities, range)?;
         Ok(View { pyramid, intensities, ..view.clone() })
     };
     Ok([remade(&views[0], fixed, ranges[0])?, remade(&views[1], moving, ranges[1])?])

@@ -15,7 +15,7 @@ import SimpleITK as sitk
 import cases
 import scans
 from kspace import noise, radial, write_cfl, write_trajectory
-from sample_files import SEGMENT, ball, voxels, write_dicom
+from sample_files import SEGMENT, ball, scan_in, voxels, write_dicom
 
 REGISTER = ["register", "a.nii", "a.nii", "--transform", "deformable"]
 # This fails as soon as the work starts, so any other message came before that.
@@ -140,8 +140,18 @@ def test_a_tilted_gantrys_shear_is_kept_or_refused(command):
     sheared[:3, 0] += 0.5 * sheared[:3, 1]
     write_dicom(scan, "tilted", placing=scans.Scan(scan.voxels, sheared))
     command("segment", "tilted", *SEGMENT, "-o", "mask.nrrd")
-    assert np.allclose(scans.load(Path("mask.nrrd").absolute()).matrix, sheared, atol=1e-3)
+    assert np.allclose(scan_in("mask.nrrd").matrix, sheared, atol=1e-3)
     command.fails("shear", "segment", "tilted", *SEGMENT, "-o", "mask.nii")
+
+
+@contextlib.contextmanager
+def limit_files(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def assert_a_full_disk_harms_nothing(command, words):
@@ -158,11 +168,12 @@ def assert_a_full_disk_harms_nothing(command, words):
                 path.write_text("an earlier result")
             else:
                 path.unlink(missing_ok=True)
-
-        def fill_disk(limit=limit):
-            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-
-        command.fails("cannot be written", *words, preexec_fn=fill_disk)
+        # In a process of its own, a library that crashes on its way out would show.
+        if limit == size // 3:
+            command.fails("cannot be written", *words, preexec_fn=limit_files(limit).__enter__)
+        else:
+            with limit_files(limit):
+                command.fails("cannot be written", *words)
 
 
 ENDINGS = "nii nii.gz hdr nrrd nhdr mha mhd vtk gipl gipl.gz mrc mnc tif dcm png jpg bmp"

@@ -169,13 +169,14 @@ struct World {
 
     void make_registration() {
         RegistrationOptions options;
-        options.model = dice.choice(3), options.metric = dice.choice(4),
+        options.model = dice.choice(5), options.metric = dice.choice(4),
         options.preset = dice.choice(2);
         if (dice.one_in(6)) {
             options.deformation = VOXKILN_DEFORMATION_GRADIENT_FLOW;
             options.model = VOXKILN_MODEL_DEFORMABLE, options.metric = VOXKILN_METRIC_DEFAULT;
         }
         options.smoothness = dice.or_wild(dice.among({0.01, 1.0, 1.0, 100.0})),
+        options.force = dice.one_in(2);
         options.search = !dice.one_in(3);
         const Image &fixed = image();
         Registration &made = registrations.add(dice, Registration(fixed, options, seldom()));

@@ -33,7 +33,8 @@ pub(super) fn values(samples: &[Sample], bounds: &Bounds) -> Vec<f64> {
     let mut level: Vec<_> = edge.iter().filter(|s| is_level(s)).map(|s| s.value).collect();
     level.sort_by(f64::total_cmp);
     let fewest = FEWEST_SAMPLES.max((LEAST_SHARE * edge.len() as f64) as usize);
-    let mut runs: Vec<_> = level.chunk_by(|a, b| a == b).filter(|run| run.len() >= fewest).collect();
+    let mut runs: Vec<_> =
+        level.chunk_by(|a, b| a == b).filter(|run| run.len() >= fewest).collect();
     runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
     let mut values: Vec<_> = runs.iter().take(MOST_VALUES).map(|run| run[0]).collect();
     values.sort_by(|a, b| b.total_cmp(a));
@@ -47,7 +48,8 @@ fn has_texture(samples: &[Sample], background: &[f64]) -> bool {
     let counts = |value: &f64| value.is_finite() && !background.contains(value);
     let pairs = samples.iter().map(|sample| [sample.value, sample.neighbours[1]]);
     let pairs: Vec<_> = pairs.filter(|pair| pair.iter().all(counts)).collect();
-    let mean = |of: &dyn Fn(&[f64; 2]) -> f64| pairs.iter().map(of).sum::<f64>() / pairs.len() as f64;
+    let mean =
+        |of: &dyn Fn(&[f64; 2]) -> f64| pairs.iter().map(of).sum::<f64>() / pairs.len() as f64;
     let middle = mean(&|[a, b]| (a + b) / 2.0);
     let variance = mean(&|[a, b]| ((a - middle).powi(2) + (b - middle).powi(2)) / 2.0);
     let covariance = mean(&|[a, b]| (a - middle) * (b - middle));

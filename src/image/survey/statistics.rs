@@ -44,7 +44,8 @@ impl Intensities {
         let ends = |values: &mut [f64], share| [share, 1.0 - share].map(|at| quantile(values, at));
         let robust = ends(&mut values, OUTLIERS);
         // A small object on a blank background lies wholly among the outliers.
-        let range @ [low, high] = if robust[0] < robust[1] { robust } else { ends(&mut values, 0.0) };
+        let range @ [low, high] =
+            if robust[0] < robust[1] { robust } else { ends(&mut values, 0.0) };
 
         let weighted = samples.iter().map(|sample| {
             let weight = ((sample.value - low) / (high - low) / SATURATION).clamp(0.0, 1.0);

@@ -13,13 +13,23 @@ from ..host_image import HostImage
 from ..io.errors import FileError
 from ..io.images import image_files, write_image
 from ..io.transforms import transform_files, write_transform
-from ..registration import Method, Model, Preset, Registration, finds_field
+from ..registration import LinearModel, Method, Model, Preset, Registration, finds_field
 from . import transforms
 from .arguments import add_output, given, one_of, path
 from .inputs import Inputs, add_image_choices
 from .session import Session
 
 _MASKS = ("fixed-mask", "moving-mask")
+_OPTIONS = (
+    "transform",
+    "linear_model",
+    "metric",
+    "method",
+    "preset",
+    "smoothness",
+    "search",
+    "force",
+)
 _REPORTED = (
     "iterations",
     "converged",
@@ -27,6 +37,7 @@ _REPORTED = (
     "metric_after",
     "overlap",
     "least_jacobian",
+    "confidence",
 )
 
 
@@ -45,11 +56,17 @@ def describe(parser: argparse.ArgumentParser) -> None:
     add("--metric", **one_of("ssd", "lncc", "mi"), help="Default: lncc, for any two contrasts")
     add("--method", **one_of(*get_args(Method)), help="How a field is found. Default: elastic")
     add("--preset", **one_of(*get_args(Preset)), help="Default: same-subject")
+    add(
+        "--linear-model",
+        **one_of(*get_args(LinearModel)),
+        help="What comes before a field. Default: rigid, or affine between subjects",
+    )
     add("--smoothness", type=float, help="Multiplies the field's stiffness. Default: 1")
     add("--fixed-mask", type=path, help="Only voxels where this is not zero count")
     add("--moving-mask", type=path, help="Likewise")
     add("--initial", type=path, help="A linear transform to start from")
     add("--no-search", dest="search", action="store_false", help="Try only the given start")
+    add("--force", action="store_true", help="Write a doubtful result, which otherwise fails")
     add("--resampled", type=path, help="Write the moving image on the fixed grid")
     transforms.add_resampling(parser)
     add("--inverse", type=path, help="Write the inverse transform")
@@ -59,15 +76,17 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, session: Session) -> None:
-    options = given(arguments, "transform", "metric", "method", "preset", "smoothness", "search")
+    options = given(arguments, *_OPTIONS)
     outputs, meaning = session.outputs, arguments.matrix_format
-    for name in filter(None, [arguments.output, arguments.inverse]):
-        outputs.reserve(transform_files(name, finds_field(**options), meaning))
+    has_field = finds_field(**options)
     inputs = Inputs(arguments, session)
     fixed, moving = inputs.read("fixed"), inputs.read("moving")
     masks = {role: mask for role in _MASKS if (mask := inputs.read_if_given(role))}
     inputs.require_choices_used()
     grid = fixed.grid
+    for name, start in (arguments.output, grid), (arguments.inverse, moving.grid):
+        if name:
+            outputs.reserve(transform_files(name, has_field, start, meaning))
     if arguments.resampled:
         resampler = transforms.plan_resampling(
             arguments.resampled, arguments, session, moving, grid

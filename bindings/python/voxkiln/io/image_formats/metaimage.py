@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import FileError
 from . import itk, voxel_data
 from .stored import Contents, StoredImage, damaged
 
 _IO = "MetaImageIO"
 _LAST_FIELD = "ElementDataFile"
-#: Tells zlib to take either its own header or gzip's.
-_ANY_HEADER = 32 + 15
 
 
 def is_header(start: bytes) -> bool:
@@ -27,7 +26,17 @@ def is_header(start: bytes) -> bool:
 
 def data_file(path: Path) -> Path | None:
     """That which ITK writes for a detached header."""
-    return path.with_suffix(".raw") if path.suffix.lower() == ".mhd" else None
+    if path.suffix.lower() != ".mhd":
+        return None
+    file = voxel_data.raw_file(path)
+    _require_plain(file.name)
+    return file
+
+
+def _require_plain(name: str) -> None:
+    """ITK takes these for a list or a pattern, and then makes voxels up."""
+    if name.startswith("LIST") or "%" in name:
+        raise FileError('a data file whose name starts with "LIST" or has a "%" is not supported')
 
 
 def _find_data(path: Path) -> tuple[dict[str, str], list[Path], int]:
@@ -42,7 +51,11 @@ def _find_data(path: Path) -> tuple[dict[str, str], list[Path], int]:
         if fields[_LAST_FIELD].upper() == "LOCAL":
             return fields, [path], file.tell()
         later = os.fsdecode(file.read()).splitlines()
-    return fields, voxel_data.data_files(path, fields[_LAST_FIELD], later), 0
+    entry = fields[_LAST_FIELD]
+    parts = voxel_data.data_files(path, entry, later)
+    if parts == [path.parent / entry]:
+        _require_plain(entry)
+    return fields, parts, 0
 
 
 def open_image(path: Path, _geometry: str | None = None) -> StoredImage:
@@ -51,17 +64,18 @@ def open_image(path: Path, _geometry: str | None = None) -> StoredImage:
     def says(name: str, default: str = "False") -> bool:
         return fields.get(name, default)[:1] in ("T", "t", "1")
 
-    stored, dtype = itk.open_image(path, _IO)
+    try:
+        stored, dtype = itk.open_image(path, _IO)
+    except itk.ItkError as error:
+        raise FileError("its header has a field that is missing, wrong or not supported") from error
     count = math.prod(stored.shape) * stored.volumes * stored.components
     offset = max(offset, int(fields.get("HeaderSize", 0)))
     present = sum(part.stat().st_size - offset for part in parts)
 
     def unpack() -> NDArray[Any]:
         """ITK goes on past a stream that ends early or fails its checksum."""
-        zlib = voxel_data.deflate_modules()[1]
-        content = bytearray()
-        for part in parts:
-            content += zlib.decompress(memoryview(part.read_bytes())[offset:], _ANY_HEADER)
+        pieces = [voxel_data.inflated(part.read_bytes()[offset:]) for part in parts]
+        content = pieces[0] if len(pieces) == 1 else bytearray().join(pieces)
         voxel_data.require_bytes(count * dtype.itemsize, len(content))
         is_big = says("BinaryDataByteOrderMSB", fields.get("ElementByteOrderMSB", "False"))
         values = np.frombuffer(content, dtype.newbyteorder(">" if is_big else "<"), count)

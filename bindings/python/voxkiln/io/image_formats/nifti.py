@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import re
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...foreign import along_lps, lacks_orientation
 from ...grid import to_4x4
 from ...host_image import FLIP_XY
 from ..errors import AmbiguousFileError, FileError
@@ -121,6 +123,7 @@ def open_image(path: Path, geometry: str | None) -> StoredImage:
         # As in ITK, this intent's vectors are in RAS, and those of any other in LPS.
         vector_frame=FLIP_XY[:3, :3] if intent == _DISPLACEMENT and components == 3 else None,
         foreign_field=_foreign_field(header, volumes) if is_nifti else None,
+        is_oriented=not lacks_orientation(header),
     )
 
 
@@ -164,7 +167,7 @@ def _units(header: Any) -> tuple[str, str]:
     from nibabel.nifti1 import unit_codes
 
     code = int(header["xyzt_units"])
-    return unit_codes.label.get(code & 0o7, ""), unit_codes.label.get(code & 0o70, "")
+    return str(unit_codes.label.get(code & 0o7, "")), str(unit_codes.label.get(code & 0o70, ""))
 
 
 def _scaled(voxels: NDArray[Any], slope: float | None, intercept: float | None) -> NDArray[Any]:
@@ -178,12 +181,11 @@ def _scaled(voxels: NDArray[Any], slope: float | None, intercept: float | None) 
 
 def _placement(header: Any, shape: tuple[int, ...], geometry: str | None) -> Matrix:
     """In LPS, in the header's unit."""
+    if lacks_orientation(header):
+        return along_lps(header)
     forms = _forms(header, is_slice=shape[2:] in ((), (1,)))
     if not forms:
-        if header["sform_code"] or header["qform_code"]:
-            raise damaged("neither its sform nor its qform is a grid")
-        # The standard gives such a file no orientation. ITK lays it along LPS.
-        return np.diag([*header["pixdim"][1:4].astype(float), 1])
+        raise damaged("neither its sform nor its qform is a grid")
     if len(forms) == 2 and geometry not in forms:
         sform, qform = forms["sform"], forms["qform"]
         # Some programs declare a qform and never fill it in. Where the sform is the scanner's,
@@ -228,10 +230,9 @@ def _analyze_placement(header: Any, header_file: Path) -> tuple[Matrix, tuple[Pa
         from scipy.io import whosmat
 
         if {"M", "mat"} & {name for name, *_ in whosmat(sidecar)}:
-            with unpacked(header_file) as stream:
-                held = FileHolder(fileobj=stream)
-                files = {"header": held, "image": held, "mat": FileHolder(str(sidecar))}
-                return FLIP_XY @ Spm2AnalyzeImage.from_file_map(files).affine, (sidecar,)
+            held = FileHolder(fileobj=io.BytesIO(header.binaryblock))
+            files = {"header": held, "image": held, "mat": FileHolder(str(sidecar))}
+            return FLIP_XY @ Spm2AnalyzeImage.from_file_map(files).affine, (sidecar,)
     return FLIP_XY @ header.get_best_affine(), ()
 
 
