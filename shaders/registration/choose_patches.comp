@@ -1,4 +1,4 @@
-// Places patches where the gradient is strong, and reads their points. They lie at random between
+// Places patches where the image is not flat, and reads their points. They lie at random between
 // voxels, so that interpolation smooths the noise alike under every transform. An invocation owns
 // one patch.
 #include "common/random.glsl"

@@ -62,6 +62,8 @@ pub(super) struct Linear {
     /// The source of the patches and their target, and whether those are moving and fixed.
     views: [View; 2],
     reversed: bool,
+    /// Those of the first level, which may have their outlines.
+    first_views: [View; 2],
     levels: Vec<Level>,
     /// How many starts rejoin.
     rejoining: usize,
@@ -81,6 +83,7 @@ impl Linear {
     pub fn new(
         stream: &mut Stream,
         views: [&View; 2],
+        first_views: [&View; 2],
         levels: &[Level],
         estimate: &Estimate,
     ) -> Result<Self> {
@@ -103,6 +106,7 @@ impl Linear {
         Ok(Self {
             views: views.map(View::clone),
             reversed,
+            first_views: patches::oriented(first_views).0.map(View::clone),
             levels,
             rejoining: rejoining.len(),
             optimisers: Vec::new(),
@@ -168,7 +172,8 @@ impl Linear {
     fn record_level(&mut self, stream: &mut Stream, index: usize, steps: u32) -> Result<u32> {
         let (level, count) = (self.levels[index], self.seen_at(index).len());
         if index == self.optimisers.len() {
-            self.optimisers.push(Optimiser::on(stream, self.views.each_ref(), level, count)?);
+            let views = if index == 0 { &self.first_views } else { &self.views };
+            self.optimisers.push(Optimiser::on(stream, views.each_ref(), level, count)?);
         }
         let batch = match (stream.device.has_cpu_shapes(), count) {
             (true, 1) => BATCH_ON_CPU,
@@ -269,7 +274,7 @@ impl Optimiser {
     fn on(stream: &mut Stream, views: [&View; 2], level: Level, candidates: usize) -> Result<Self> {
         let is_mutual = level.is_mutual && patches::is_mutual(views);
         let count = level.patches >> u32::from(is_mutual);
-        let mut patches = |views| Patches::new(stream, views, level.spacing, count, level.metric);
+        let mut patches = |views| Patches::even(stream, views, level.spacing, count, level.metric);
         let mut sets = vec![patches(views)?];
         if is_mutual {
             sets.push(patches([views[1], views[0]])?.backward());

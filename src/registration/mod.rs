@@ -84,6 +84,7 @@ impl Reference {
         Ok(Registration {
             device,
             views: [fixed, moving],
+            outlined: None,
             options,
             placed,
             schedule: [near, wide, fields].into_iter().flatten().collect(),
@@ -134,6 +135,9 @@ pub struct Registration {
     device: Device,
     /// The fixed image, and the moving one.
     views: [View; 2],
+    /// During a wide search, those with their outlines. On the coarsest level little else is left of
+    /// a stripped image.
+    outlined: Option<[View; 2]>,
     options: Options,
     /// The given placement, between the frames.
     placed: Matrix4<f64>,
@@ -215,13 +219,16 @@ impl Registration {
 
     fn next_stage(&self, stream: &mut Stream) -> Result<Box<dyn Stage>> {
         let (views, estimate, options) = (self.views.each_ref(), &self.estimate, &self.options);
+        let coarse = self.outlined.as_ref().map_or(views, <[View; 2]>::each_ref);
         Ok(match &self.schedule[self.done] {
-            Planned::Linear(levels) => Box::new(Linear::new(stream, views, levels, estimate)?),
+            Planned::Linear(levels) => {
+                Box::new(Linear::new(stream, views, coarse, levels, estimate)?)
+            }
             Planned::Check { spacing } => {
                 Box::new(Check::new(stream, views, *spacing, estimate.matrix)?)
             }
             Planned::Scan { spacing } => {
-                Box::new(Scan::new(stream, views, *spacing, options.linear_model(), self.placed)?)
+                Box::new(Scan::new(stream, coarse, *spacing, options.linear_model(), self.placed)?)
             }
             Planned::Field(plan) => {
                 Box::new(Deformable::new(stream, views, *plan, options.smoothness, estimate)?)
@@ -237,10 +244,15 @@ impl Registration {
             if confidence::without_rivals(&self.estimate, dimensions) >= confidence::ENOUGH {
                 // The rivals of a near search say nothing of all the others.
                 (self.done, self.estimate.scores) = (wide, None);
+            } else {
+                let [fixed, moving] = &self.views;
+                self.outlined =
+                    Some([fixed.outlined(stream, None)?, moving.outlined(stream, None)?]);
             }
         }
         if self.done == wide {
             log::debug!("{:?}, and scores {:?}", self.estimate.agreement, self.estimate.scores);
+            self.outlined = None;
             confidence::require_usable(&self.estimate)?;
             self.confidence = confidence::at_last(&self.estimate, &self.options, dimensions);
             if !self.options.force {
@@ -251,8 +263,8 @@ impl Registration {
             let shared_range = self.options.metric() == Metric::SquaredDifferences;
             let scaling = self.estimate.matrix.determinant();
             self.views = view::with_shared_outline(stream, &self.views, scaling, shared_range)?;
-            stream.finish()?;
         }
+        stream.finish()?;
         if self.finished() && self.estimate.least_jacobian <= 0.0 {
             return Err(Error::NoResult("the registration failed: the field folded".into()));
         }

@@ -20,7 +20,7 @@ pub const PADDED_SUMS: u32 = 76;
 const BINS: usize = 32;
 /// A patch's radius in voxels, in 2D and in 3D. Its points are then about 1.5 voxels apart.
 const RADIUS: [f64; 2] = [3.5, 2.5];
-/// A patch goes to the one with the strongest gradient among this many places.
+/// A patch on an edge goes to the one with the strongest gradient among this many places.
 const CONTESTANTS: u32 = 8;
 /// A patch fades out below this many deviations of the noise, within these shares of the range.
 const FAINT_IN_NOISE: f64 = 1.0;
@@ -93,12 +93,36 @@ macro_rules! compare {
 }
 
 impl Patches {
+    /// Patches on edges.
     pub fn new(
+        stream: &mut Stream,
+        views: [&View; 2],
+        spacing: f64,
+        count: u32,
+        metric: Metric,
+    ) -> Result<Self> {
+        Self::placed(stream, views, spacing, count, metric, CONTESTANTS)
+    }
+
+    /// Patches all over the object. On edges alone, most would lie on the strongest, such as a CT's
+    /// skull, which can match the wrong edge of another contrast.
+    pub fn even(
+        stream: &mut Stream,
+        views: [&View; 2],
+        spacing: f64,
+        count: u32,
+        metric: Metric,
+    ) -> Result<Self> {
+        Self::placed(stream, views, spacing, count, metric, 1)
+    }
+
+    fn placed(
         stream: &mut Stream,
         [source, target]: [&View; 2],
         spacing: f64,
         count: u32,
         metric: Metric,
+        contestants: u32,
     ) -> Result<Self> {
         let (image, device) = (source.pyramid.at(spacing), stream.device.clone());
         let this = Self {
@@ -125,7 +149,7 @@ impl Patches {
             count,
             most_tries: (TRIES / source.intensities.present).min(MOST_TRIES) as u32,
             box_to_frame: source.box_to_frame().into(),
-            contestants: CONTESTANTS,
+            contestants,
             to_index: image.geometry().to_index().into(),
             shape: this.shape,
         };

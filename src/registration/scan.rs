@@ -51,7 +51,7 @@ impl Scan {
         let (views, reversed) = patches::oriented(views);
         let poses = poses(views, STEP * spacing, model, inverse_if(reversed, placed));
         Ok(Self {
-            patches: Patches::new(stream, views, spacing, PATCHES, Metric::LocalCorrelation)?,
+            patches: Patches::even(stream, views, spacing, PATCHES, Metric::LocalCorrelation)?,
             scores: stream.device.buffer(poses.iter().map(Vec::len).sum())?,
             poses,
             reversed,

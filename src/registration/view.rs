@@ -65,6 +65,24 @@ impl View {
         Ok(Self { to_frame: view.to_frame * back, ..view })
     }
 
+    /// The same with a stripped background as part of it, so that the object has an outline. It is
+    /// normalised by another image's `range`, or else by its own.
+    pub fn outlined(&self, stream: &mut Stream, range: Option<[f64; 2]>) -> Result<Self> {
+        if !self.is_stripped() {
+            return Ok(self.clone());
+        }
+        let Source { image, mask, survey } = &self.source;
+        let whole = survey.intensities(&survey.background[1..]);
+        let range = range.unwrap_or(whole.range);
+        let pyramid = Pyramid::new(stream, image, mask.as_ref(), self.geometry(), &whole, range)?;
+        let intensities = Intensities { range, ..self.intensities.clone() };
+        Ok(Self { pyramid, intensities, ..self.clone() })
+    }
+
+    fn is_stripped(&self) -> bool {
+        self.source.survey.background_share() >= STRIPPED_SHARE
+    }
+
     /// The finest level's grid, in the frame.
     pub fn geometry(&self) -> &Geometry {
         self.pyramid.finest().geometry()
@@ -146,32 +164,21 @@ impl View {
     }
 }
 
-/// The views with their backgrounds as part of them, if both were stripped alike: their outlines are
-/// then the same structure, which a field should match.
+/// The views with their outlines, if both were stripped alike: those are then the same structure,
+/// which a field should match.
 pub(super) fn with_shared_outline(
     stream: &mut Stream,
     views: &[View; 2],
     scaling: f64,
     shared_range: bool,
 ) -> Result<[View; 2]> {
-    let whole = views.each_ref().map(|view| {
-        let survey = &view.source.survey;
-        let is_stripped = survey.background_share() >= STRIPPED_SHARE;
-        is_stripped.then(|| survey.intensities(&survey.background[1..]))
-    });
     let ratio = scaling * views[0].volume() / views[1].volume();
-    let ([Some(fixed), Some(moving)], true) = (whole, ratio.max(ratio.recip()) < ALIKE_VOLUMES)
-    else {
+    if !views.iter().all(View::is_stripped) || ratio.max(ratio.recip()) >= ALIKE_VOLUMES {
         return Ok(views.clone());
-    };
-    let ranges = [fixed.range, if shared_range { fixed.range } else { moving.range }];
-    let mut remade = |view: &View, intensities, range| -> Result<_> {
-        let Source { image, mask, .. } = &view.source;
-        let pyramid =
-            Pyramid::new(stream, image, mask.as_ref(), view.geometry(), &intensities, range)?;
-        Ok(View { pyramid, intensities, ..view.clone() })
-    };
-    Ok([remade(&views[0], fixed, ranges[0])?, remade(&views[1], moving, ranges[1])?])
+    }
+    let fixed = views[0].outlined(stream, None)?;
+    let moving = views[1].outlined(stream, shared_range.then_some(fixed.intensities.range))?;
+    Ok([fixed, moving])
 }
 
 fn require_usable(stream: &Stream, name: &str, image: &Image, mask: Option<&Image>) -> Result<()> {
