@@ -56,14 +56,17 @@ def check_installation(source: str | Path, folder: Path, variables: Variables) -
 
 def test_from_the_checkout(tmp_path: Path, developer: Variables) -> None:
     check_installation(ROOT, tmp_path, developer)
-    (tmp_path / "a.nii").write_bytes(bytes(400))
-    words = [tmp_path / "venv/bin/voxkiln", "segment", "a.nii", "-o", "b.nii"]
+    header = "NRRD0004\ntype: short\ndimension: 2\nsizes: 2 1\nencoding: text\n"
+    (tmp_path / "a.nrrd").write_text(f"{header}\n1 2\n")
+    words = [tmp_path / "venv/bin/voxkiln", "segment", "a.nrrd", "-o", "b.nii"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and 'pip install "voxkiln[files]"' in done.stderr
 
 
 def test_from_a_git_url(tmp_path: Path, repository: str, newcomer: Variables) -> None:
-    check_installation(f"voxkiln[files] @ git+{repository}", tmp_path, newcomer)
+    # After a name, pip wants a URL with a host.
+    url = repository.replace("file://", "file://localhost")
+    check_installation(f"voxkiln[files] @ git+{url}", tmp_path, newcomer)
     check_command(tmp_path)
 
 

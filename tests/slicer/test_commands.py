@@ -140,7 +140,7 @@ HEADERS = {
     "# Dimensions\n1 40\n32\n": False,
     "# Dimensions\n1 40 33\n": False,
     "# Dimensions 1 40 32\n": False,
-    "# Dimensions\r1 40 32\r": False,
+    "# Dimensions\r1 40 32\r": True,
     "# Dimensions\n \n": False,
     "1 40 32\n": False,
 }

@@ -112,7 +112,7 @@ def test_slicers_own_parser_takes_each_cli_description(bridge, name):
 def test_slicers_own_cli_logic_runs_a_module_unless_a_parent_would_be_lost(
     bridge, scene, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv("PATH", str(ROOT / "build/bin"))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "build/python"))
     script = ROOT / "bindings/slicer/CLI/VoxkilnRegisterCommand.py"
     application, logic = slicer.vtkSlicerApplicationLogic(), slicer.vtkSlicerCLIModuleLogic()
     scene.SetCacheManager(slicer.vtkCacheManager())
