@@ -3,7 +3,7 @@
 //!
 //! Each kind of evidence gives a confidence from 0 to 1, which is [`ENOUGH`] at its threshold.
 
-use nalgebra::{Matrix3, Rotation3};
+use nalgebra::Matrix3;
 
 use super::check::Agreement;
 use super::stage::Estimate;
@@ -17,13 +17,13 @@ const IN_PLACE: [f64; 2] = [0.55, 0.45];
 const FEWEST_BLOCKS: f64 = 20.0;
 /// The lead over the best rival of a wide search. Unrelated images have had up to 1.17.
 const LEAD: f64 = 1.25;
+/// A transform that stretches one axis this much more than another can fit almost anything.
+const GREATEST_STRETCH: f64 = 1.8;
 /// Blocks that are explained this well are the same shape, though a symmetric one has rivals.
 const PLAIN_MATCH: f64 = 0.9;
 /// Two bodies of different shapes have no clear lead, and a field is what aligns them. They are
 /// believed if, of all orientations, the best is within this many degrees of the given one,
 const GREATEST_TURN: f64 = 25.0;
-/// no axis is stretched this much more than another,
-const GREATEST_STRETCH: f64 = 1.8;
 /// and this much of the blocks is explained.
 const LEAST_EXPLAINED: f64 = 0.12;
 /// The least share of the smaller image that must overlap the other.
@@ -42,11 +42,14 @@ pub(super) fn without_rivals(estimate: &Estimate, dimensions: usize) -> f64 {
 pub(super) fn at_last(estimate: &Estimate, options: &Options, dimensions: usize) -> f64 {
     let Agreement { explained, explained_when_shifted, .. } = estimate.agreement;
     let [winner, rival] = estimate.scores.unwrap_or_default();
-    let lead = if winner > 0.0 && rival > 0.0 { graded(winner / rival, 1.0, LEAD) } else { 0.0 };
+    let (turn, stretch) = turn_and_stretch(estimate);
+    let is_shapely = stretch <= GREATEST_STRETCH;
+    let lead = if is_shapely && rival > 0.0 { graded(winner / rival, 1.0, LEAD) } else { 0.0 };
     let resembles = explained >= LEAST_EXPLAINED && explained > explained_when_shifted;
     let may_deform = options.model == Model::Deformable && dimensions == 3;
     // Without a search, the given start is the host's word for where the anatomy is.
-    let is_plausible = resembles && (!options.search || (may_deform && is_upright(estimate)));
+    let is_plausible =
+        resembles && (!options.search || (may_deform && is_shapely && turn <= GREATEST_TURN));
     let least = if is_plausible || explained >= PLAIN_MATCH { ENOUGH } else { 0.0 };
     without_rivals(estimate, dimensions).max(lead).max(least)
 }
@@ -78,12 +81,12 @@ fn graded(value: f64, none: f64, threshold: f64) -> f64 {
     (ENOUGH * (value - none) / (threshold - none)).clamp(0.0, 1.0)
 }
 
-/// The frames are parallel under the given start.
-fn is_upright(estimate: &Estimate) -> bool {
+/// In degrees from the given start, under which the frames are parallel, and as the ratio of the
+/// greatest scale to the least.
+fn turn_and_stretch(estimate: &Estimate) -> (f64, f64) {
     let linear: Matrix3<f64> = estimate.matrix.fixed_view::<3, 3>(0, 0).into();
     let parts = linear.svd(true, true);
-    let (Some(left), Some(right)) = (parts.u, parts.v_t) else { return false };
-    let turn = Rotation3::from_matrix_unchecked(left * right).angle().to_degrees();
-    let scales = parts.singular_values;
-    turn <= GREATEST_TURN && scales.max() <= GREATEST_STRETCH * scales.min()
+    let rotation = parts.u.zip(parts.v_t).map(|(u, v)| u * v).expect("both were asked for");
+    let cosine = ((rotation.trace() - 1.0) / 2.0).clamp(-1.0, 1.0);
+    (cosine.acos().to_degrees(), parts.singular_values.max() / parts.singular_values.min())
 }

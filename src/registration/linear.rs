@@ -274,7 +274,9 @@ impl Optimiser {
     fn on(stream: &mut Stream, views: [&View; 2], level: Level, candidates: usize) -> Result<Self> {
         let is_mutual = level.is_mutual && patches::is_mutual(views);
         let count = level.patches >> u32::from(is_mutual);
-        let mut patches = |views| Patches::even(stream, views, level.spacing, count, level.metric);
+        // Scales and shears are told by edges far apart.
+        let place = if level.model == LinearModel::Affine { Patches::new } else { Patches::even };
+        let mut patches = |views| place(stream, views, level.spacing, count, level.metric);
         let mut sets = vec![patches(views)?];
         if is_mutual {
             sets.push(patches([views[1], views[0]])?.backward());
