@@ -3,9 +3,11 @@
 //! Both images become Gaussian pyramids ([`view`]). A [`schedule`] then goes from coarse to fine:
 //! first Gauss-Newton on patches ([`linear`]) from several starts ([`search`]), and then, if asked
 //! for, a displacement field that is coarser than the image ([`field`]). It is found by
-//! [`elastic`] within a subject, [`fluid`] between subjects, or the paper's [`flow`].
+//! [`elastic`] within a subject, [`discrete`] and then [`fluid`] between subjects, or the paper's
+//! [`flow`].
 
 mod deformable;
+mod discrete;
 mod elastic;
 mod field;
 mod flow;
@@ -83,7 +85,12 @@ impl Reference {
             finest: spacings[0],
             done: 0,
             stage: None,
-            estimate: Estimate { matrix: placed, field: None, least_jacobian: 1.0 },
+            estimate: Estimate {
+                matrix: placed,
+                field: None,
+                least_jacobian: 1.0,
+                evidence: Default::default(),
+            },
             iterations: 0,
             converged: false,
             failure: None,

@@ -79,6 +79,6 @@ pub(super) fn plan(
     }));
     linear.push(search::checking_level(spacings, views[0].geometry().dimensions()));
 
-    let fields = if is_deformable { field::plan(options, spacings) } else { Vec::new() };
+    let fields = if is_deformable { field::plan(options, views[0], spacings) } else { Vec::new() };
     Schedule { linear, fields }
 }

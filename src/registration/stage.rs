@@ -2,6 +2,7 @@
 
 use nalgebra::Matrix4;
 
+use super::field::Evidence;
 use crate::Result;
 use crate::gpu::Stream;
 use crate::image::Field;
@@ -11,6 +12,7 @@ pub(super) struct Estimate {
     pub matrix: Matrix4<f64>,
     pub field: Option<Field>,
     pub least_jacobian: f64,
+    pub evidence: Evidence,
 }
 
 /// `record` and `collect` take turns until it is over.

@@ -8,7 +8,9 @@ use crate::Result;
 use crate::gpu::{Buffer, Ptr, Stream};
 use crate::image::signed;
 use crate::registration::Metric;
-use crate::shaders::registration::{FitWindows, GatherNodes, JudgeField, SumCells, WeighCells};
+use crate::shaders::registration::{
+    FitWindows, GatherNodes, JudgeField, SumCells, WarpImage, WeighCells,
+};
 
 impl FieldLevel {
     /// The metric under `field`: the cells' moments, and the cost in `partials`.
@@ -16,6 +18,11 @@ impl FieldLevel {
         if let Some((patches, transform)) = &self.information {
             patches.update_table(stream, transform.ptr())?;
         }
+        self.sum_cost(stream, field)
+    }
+
+    /// The same, with the table that mutual information last learned.
+    pub(super) fn sum_cost(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
         let (dimensions, metric, nodes) = (self.dimensions(), self.metric as u32, self.extent());
         let kernel = SumCells {
             has_hessian: self.plan.solver == Solver::Elastic,
@@ -47,6 +54,8 @@ impl FieldLevel {
             weights: self.weights.ptr(),
             partials: self.partials.ptr(),
             nodes,
+            shading: self.shading.ptr(),
+            from_nodes: self.nodes.to_world().into(),
             window_voxels: self.window_voxels(),
         };
         stream.reduce(&self.partials, &kernel)
@@ -76,6 +85,24 @@ impl FieldLevel {
         stream.over(self.nodes.size(), &kernel)
     }
 
+    /// The moving image at the fixed one's voxels, under the field.
+    pub fn warp(&self, stream: &mut Stream, warped: &Buffer<f32>) -> Result<()> {
+        let voxels = self.fixed.geometry();
+        let kernel = WarpImage {
+            dimensions: self.dimensions(),
+            moving: self.moving.ptr(),
+            field: self.field.ptr(),
+            warped: warped.ptr(),
+            fixed_size: self.fixed.extent(),
+            moving_size: self.moving.extent(),
+            nodes: self.extent(),
+            to_nodes: (self.nodes.to_index() * voxels.to_world()).into(),
+            to_moving: (self.to_moving * voxels.to_world()).into(),
+            vector_to_moving: self.to_moving.into(),
+        };
+        stream.over(voxels.size(), &kernel)
+    }
+
     /// Counts an iteration, and ends the level if the cost changed by a share below `tolerance`.
     pub fn judge(&self, stream: &mut Stream, tolerance: f64) -> Result<()> {
         let kernel = JudgeField {
@@ -87,7 +114,7 @@ impl FieldLevel {
         stream.groups(1, &kernel)
     }
 
-    fn window_voxels(&self) -> f32 {
+    pub(super) fn window_voxels(&self) -> f32 {
         (self.cell_size.iter().product::<u32>() << self.dimensions()) as f32
     }
 }
