@@ -412,6 +412,20 @@ def test_a_pictures_spacing_is_itks(ending):
     np.testing.assert_allclose(read_image(f"a.{ending}").matrix, expected)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "f4"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_tiff_keeps_its_type(dtype, packed):
+    voxels = (VOXELS - 60).astype(dtype)
+    assert_reads_as(save_by_itk("a.tif", voxels, np.eye(4), packed), voxels, np.eye(4))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_a_transparent_grey_keeps_its_value(dtype):
+    greys = (GREYS.astype(int) * 259).astype(dtype)
+    Image.fromarray(greys).save("a.png", transparency=0)
+    assert_reads_as("a.png", greys.T, np.eye(3))
+
+
 def test_a_tiffs_pages_are_slices_unless_they_are_something_else():
     pages = [Image.fromarray(GREYS + k) for k in range(4)]
     volume = np.stack(pages).T
@@ -497,6 +511,7 @@ def test_whole_files_that_cannot_be_used_are_not_called_damaged():
         ("mesh.vtk", "mesh"),
         ("alone.img", "header alone.hdr is missing"),
         ("complex.mha", "complex|vector"),
+        (save_by_itk("LISTED.mhd"), "LIST.* not supported"),
         (save_nifti("complex.nii", VOXELS.astype(np.complex64)), "complex"),
         (save_nifti("5d.nii", np.stack([SERIES] * 2, -1)), "several axes"),
         (save_nrrd(name="miles.nrrd", space_units=["mile"] * 3), "mile"),

@@ -66,6 +66,9 @@ class Buffer(_calls.Handle):
         geometry = ctypes.byref(grid._geometry())
         return Image._made(self.device, grid, c.image_create_magnitude, self, geometry)
 
+    def __copy__(self) -> Buffer:
+        return Buffer(self.numpy(), device=self.device)
+
     def _describe(self, device: Device, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.device, self.shape, self.dtype = device, tuple(shape), np.dtype(dtype)
         if self.dtype not in (np.float32, np.complex64):

@@ -16,12 +16,13 @@ from ..grid import Grid, from_4x4, to_4x4
 from ..host_image import HostImage
 from . import dicom
 from .colour import to_grey
-from .errors import AmbiguousFileError, File, FileError, about, as_path
+from .errors import File, FileError, about, as_path
 from .image_formats import NIFTI, PNG, Format, format_named, limits, nifti
 from .image_formats.limits import Floats
 from .image_formats.stored import Contents, StoredImage, damaged, is_grid
 from .image_formats.voxel_data import unpacked
 from .outputs import Outputs, write_aside
+from .volumes import chosen_volume
 
 #: Which of a NIfTI file's matrices to take, or the world of a MINC file that ITK wrote.
 GEOMETRIES = ("sform", "qform", "lps", "ras")
@@ -51,7 +52,7 @@ def read_image(
                 f"it is a vector image, with {stored.components} components; "
                 "give one with a single component"
             )
-        index = _chosen_volume(stored.volumes, volume)
+        index = chosen_volume(stored.volumes, volume)
         voxels = stored.read()
         if index is not None:
             voxels = voxels[..., index, :]
@@ -61,7 +62,7 @@ def read_image(
         matrix = stored.matrix
         if index is None and len(stored.shape) == 2:
             voxels, matrix = voxels[:, :, None], to_4x4("matrix", matrix, 2)
-        return HostImage(voxels, matrix, stored.time_step, stored.files)
+        return HostImage(voxels, matrix, stored.time_step, stored.files, stored.is_oriented)
 
 
 def read_vector_image(
@@ -98,7 +99,7 @@ def read_vector_image(
 @contextmanager
 def _reading(file: Path) -> Iterator[None]:
     """A library that stumbles over a file of its own format may raise anything."""
-    with about(file), _needing_libraries():
+    with about(file), _needing_libraries(), np.errstate(all="ignore"):
         try:
             yield
         except (ArgumentError, ImportError):
@@ -109,8 +110,16 @@ def _reading(file: Path) -> Iterator[None]:
             # A seek to a place that no file has is the header's fault.
             if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                 raise
-            sign = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
-            raise damaged(sign.partition("\n")[0] or "it cannot be parsed") from error
+            raise damaged(_sign_of_damage(error)) from error
+
+
+def _sign_of_damage(error: Exception) -> str:
+    """A library's words, if they are about the file and not about its own code."""
+    if isinstance(error, KeyError):
+        return f"{error} is missing or unknown"
+    if isinstance(error, IndexError | AttributeError | TypeError) or not str(error):
+        return "it cannot be parsed"
+    return str(error).splitlines()[0]
 
 
 @contextmanager
@@ -165,18 +174,6 @@ def _start_of(file: Path) -> bytes:
         return stream.read(_START_BYTES)
 
 
-def _chosen_volume(count: int, volume: int | str | None) -> int | None:
-    """None stands for all of several."""
-    if volume is None and count > 1:
-        raise AmbiguousFileError(f"it has {count} volumes", "volume", f"0 to {count - 1}")
-    if volume is None or volume == "all":
-        return 0 if count == 1 else None
-    if not isinstance(volume, int | np.integer) or not 0 <= volume < count:
-        held = f"{count} volumes, 0 to {count - 1}" if count > 1 else "one volume, 0"
-        raise FileError(f"it has {held}, and no volume {volume!r}")
-    return int(volume)
-
-
 def names_image(path: File) -> bool:
     """Whether its ending, in any case, is an image format's."""
     return format_named(Path(path)) is not None
@@ -194,14 +191,15 @@ def image_files(
     with about(f"{file} cannot be written"):
         format = limits.format_for(file)
         limits.require_fit(format, tuple(shape), np.asarray(matrix, float), np.dtype(dtype), floats)
-    return _files(format, file)
+        return _files(format, file)
 
 
-def vector_image_files(path: File) -> list[Path]:
-    """The files that `write_vector_image` would make. Raises if the format holds no vectors."""
+def vector_image_files(path: File, grid: Grid) -> list[Path]:
+    """The files that `write_vector_image` would make. Raises if it would refuse such a field."""
     file = as_path(path)
     with about(f"{file} cannot be written"):
-        return _files(limits.format_for(file, is_vector=True), file)
+        limits.format_for(file, is_vector=True)
+    return image_files(file, grid.shape, grid.matrix, np.float32)
 
 
 def _files(format: Format, file: Path) -> list[Path]:
@@ -237,6 +235,7 @@ def write_vector_image(
 def _write(path: File, contents: Contents, floats: Floats, outputs: Outputs | None) -> None:
     def write(staged: Path) -> None:
         format = limits.format_for(staged, contents.is_vector)
+        format.companion(staged)  # It refuses a name that the header could not give.
         with _needing_libraries():
             format.write(staged, limits.fitted(format, contents, floats))
 
