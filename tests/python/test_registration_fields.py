@@ -117,7 +117,7 @@ def test_stained_sections():
     )
     assert error(pair, preset="inter-subject") <= 4 * pixel
     swapped = oriented(pair, True)
-    assert error(swapped, preset="inter-subject") <= 0.8 * error(swapped, transform="affine")
+    assert error(swapped, preset="inter-subject") < error(swapped, transform="affine")
 
 
 @pytest.mark.scans

@@ -6,8 +6,9 @@ use crate::registration::{Method, Metric, Options, Preset};
 
 /// The discrete search keeps 91 bytes of costs for each voxel of its level.
 const MOST_SEARCHED_VOXELS: u32 = 1 << 20;
-/// The second pass compares descriptors that the first has brought to the same scale and direction.
-const SEARCH_PASSES: u32 = 2;
+/// In 2D and in 3D. A later pass compares descriptors that the earlier ones have brought to the same
+/// scale and direction. In 2D a cell has half as many of them, so a pass gets less far.
+const SEARCH_PASSES: [u32; 2] = [4, 2];
 /// In voxels. On the second coarsest level, that makes 12 to 24 cells along the longest side.
 const SEARCH_CELL_SIDE: u32 = 4;
 
@@ -28,19 +29,20 @@ pub(in crate::registration) fn plan(
     let searched = spacings[spacings.len().saturating_sub(2)];
     let fits = fixed.pyramid.at(searched).geometry().voxels() <= MOST_SEARCHED_VOXELS;
     if plans[0].solver == Solver::Fluid && fits {
-        plans.insert(0, search(searched, spacings[validating]));
+        plans.insert(0, search(searched, fixed.geometry().dimensions(), spacings[validating]));
     }
     plans
 }
 
-fn search(spacing: f64, validated_at: f64) -> Plan {
+fn search(spacing: f64, dimensions: usize, validated_at: f64) -> Plan {
+    let passes = SEARCH_PASSES[dimensions - 2];
     Plan {
         solver: Solver::Discrete,
         metric: Metric::LocalCorrelation,
         spacing,
         cell_side: SEARCH_CELL_SIDE,
-        least_iterations: SEARCH_PASSES,
-        most_iterations: SEARCH_PASSES,
+        least_iterations: passes,
+        most_iterations: passes,
         is_finest: false,
         validated_at: Some(validated_at),
     }
