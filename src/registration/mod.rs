@@ -4,11 +4,13 @@
 //! first Gauss-Newton on patches ([`linear`]) from several starts ([`search`]). If a [`check`] of
 //! that gives too little [`confidence`], a [`scan`] of many poses finds more starts. Then comes, if
 //! asked for, a displacement field that is coarser than the image ([`field`]). It is found by
-//! [`elastic`] within a subject, [`fluid`] between subjects, or the paper's [`flow`].
+//! [`elastic`] within a subject, [`discrete`] and then [`fluid`] between subjects, or the paper's
+//! [`flow`].
 
 mod check;
 mod confidence;
 mod deformable;
+mod discrete;
 mod elastic;
 mod field;
 mod flow;
@@ -96,6 +98,7 @@ impl Reference {
                 matrix: placed,
                 field: None,
                 least_jacobian: 1.0,
+                evidence: Default::default(),
                 starts,
                 rejoining: vec![placed],
                 scores: None,

@@ -75,7 +75,7 @@ pub(super) fn plan(options: &Options, views: [&View; 2], starts: usize) -> Sched
     let wide = Breadth { starts: [SCANNED_STARTS, 16, 6], least_share: 0.0 };
     let scan = Planned::Scan { spacing: linear[linear.len() - 1] };
     let fields = if options.model == Model::Deformable {
-        field::plan(options, &spacings(views, shorter(View::extent), COARSEST_SIDE[1]))
+        field::plan(options, views[0], &spacings(views, shorter(View::extent), COARSEST_SIDE[1]))
     } else {
         Vec::new()
     };

@@ -3,6 +3,7 @@
 use nalgebra::Matrix4;
 
 use super::check::Agreement;
+use super::field::Evidence;
 use crate::Result;
 use crate::gpu::Stream;
 use crate::image::Field;
@@ -12,6 +13,7 @@ pub(super) struct Estimate {
     pub matrix: Matrix4<f64>,
     pub field: Option<Field>,
     pub least_jacobian: f64,
+    pub evidence: Evidence,
     /// Where the next linear stage begins.
     pub starts: Vec<Matrix4<f64>>,
     /// The given placement and any earlier result, which compete again at the end of a search.
