@@ -158,7 +158,7 @@ pub(super) fn masking(image: &Image, mask: Option<&Image>) -> Masking {
 
 #[cfg(test)]
 mod tests {
-    use nalgebra::Matrix4;
+    use nalgebra::{Matrix4, Point3};
     use ndarray::Array3;
     use rand::prelude::*;
 
