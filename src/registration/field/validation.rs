@@ -13,6 +13,9 @@ use crate::gpu::Stream;
 use crate::shaders::FieldState;
 use crate::shaders::registration::SumAgreement;
 
+/// The share of the agreement that the search may lose. Its whole blocks blur what was already
+/// aligned, which later levels repair. A search that follows noise loses about half.
+const SEARCH_SLACK: f32 = 0.15;
 /// Images that agree this well hold a field at its preset's stiffness, as two brains do.
 const GOOD_AGREEMENT: f64 = 0.5;
 /// Below that, the stiffness goes as this power of the shortfall. It is steep because near chance,
@@ -60,7 +63,7 @@ impl Validation {
 /// What the validations so far have shown.
 #[derive(Clone, Copy, Default)]
 pub(in crate::registration) struct Evidence {
-    /// Under the best field so far.
+    /// Under the field so far.
     agreement: f64,
     /// Whether any level has been a gain.
     has_gained: bool,
@@ -69,18 +72,19 @@ pub(in crate::registration) struct Evidence {
 }
 
 impl Evidence {
-    /// Takes in a finished level that was validated, and returns whether it was a gain.
+    /// Takes in a finished level that was validated, and returns whether its field is kept.
     pub fn admits(&mut self, level: &FieldLevel) -> bool {
         let FieldState { agreement_before: before, agreement_after: after, .. } = level.seen;
         log::debug!("the agreement went from {before} to {after}");
-        let is_gain = after >= before;
-        self.has_gained |= is_gain;
-        self.agreement = before.max(after).into();
+        let is_search = level.plan.solver == Solver::Discrete;
+        let is_kept = after >= before * if is_search { 1.0 - SEARCH_SLACK } else { 1.0 };
+        self.has_gained |= after >= before;
+        self.agreement = if is_kept { after } else { before }.into();
         // The search's steps are too long to better a good fit, however clear the images are.
-        if !self.has_gained && level.plan.solver != Solver::Discrete {
+        if !self.has_gained && !is_search {
             self.spoiled = Some(self.agreement);
         }
-        is_gain
+        is_kept
     }
 
     /// What multiplies a level's stiffness.
