@@ -20,7 +20,7 @@ const LEAD: f64 = 1.25;
 /// A transform that stretches one axis this much more than another can fit almost anything.
 const GREATEST_STRETCH: f64 = 1.8;
 /// Blocks that are explained this well are the same shape, though a symmetric one has rivals.
-const PLAIN_MATCH: f64 = 0.9;
+const PLAIN_MATCH: f64 = 0.8;
 /// Two bodies of different shapes have no clear lead, and a field is what aligns them. They are
 /// believed if, of all orientations, the best is within this many degrees of the given one,
 const GREATEST_TURN: f64 = 25.0;
@@ -44,7 +44,10 @@ pub(super) fn at_last(estimate: &Estimate, options: &Options, dimensions: usize)
     let [winner, rival] = estimate.scores.unwrap_or_default();
     let (turn, stretch) = turn_and_stretch(estimate);
     let is_shapely = stretch <= GREATEST_STRETCH;
-    let lead = if is_shapely && rival > 0.0 { graded(winner / rival, 1.0, LEAD) } else { 0.0 };
+    // Where every start has ended in one place, the shifted blocks stand in for a rival.
+    let ratio = if rival > 0.0 { winner / rival } else { explained / explained_when_shifted };
+    let has_lead = is_shapely && winner > 0.0 && ratio.is_finite();
+    let lead = if has_lead { graded(ratio, 1.0, LEAD) } else { 0.0 };
     let resembles = explained >= LEAST_EXPLAINED && explained > explained_when_shifted;
     let may_deform = options.model == Model::Deformable && dimensions == 3;
     // Without a search, the given start is the host's word for where the anatomy is.

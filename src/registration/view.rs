@@ -29,7 +29,8 @@ struct Source {
 pub(super) struct View {
     pub pyramid: Pyramid,
     pub intensities: Intensities,
-    source: Source,
+    /// Kept only of a stripped image.
+    stripped: Option<Source>,
     /// From the world to the frame.
     pub to_frame: Matrix4<f64>,
     /// The rotation in `to_frame`.
@@ -68,19 +69,12 @@ impl View {
     /// The same with a stripped background as part of it, so that the object has an outline. It is
     /// normalised by another image's `range`, or else by its own.
     pub fn outlined(&self, stream: &mut Stream, range: Option<[f64; 2]>) -> Result<Self> {
-        if !self.is_stripped() {
-            return Ok(self.clone());
-        }
-        let Source { image, mask, survey } = &self.source;
+        let Some(Source { image, mask, survey }) = &self.stripped else { return Ok(self.clone()) };
         let whole = survey.intensities(&survey.background[1..]);
         let range = range.unwrap_or(whole.range);
         let pyramid = Pyramid::new(stream, image, mask.as_ref(), self.geometry(), &whole, range)?;
         let intensities = Intensities { range, ..self.intensities.clone() };
         Ok(Self { pyramid, intensities, ..self.clone() })
-    }
-
-    fn is_stripped(&self) -> bool {
-        self.source.survey.background_share() >= STRIPPED_SHARE
     }
 
     /// The finest level's grid, in the frame.
@@ -159,8 +153,12 @@ impl View {
         }
         let (placed, range) = (geometry.with_matrix(placed), range.unwrap_or(intensities.range));
         let pyramid = Pyramid::new(stream, image, mask, &placed, &intensities, range)?;
-        let source = Source { image: image.clone(), mask: mask.cloned(), survey };
-        Ok(Self { pyramid, intensities, source, to_frame, rotation })
+        let stripped = (survey.background_share() >= STRIPPED_SHARE).then(|| Source {
+            image: image.clone(),
+            mask: mask.cloned(),
+            survey,
+        });
+        Ok(Self { pyramid, intensities, stripped, to_frame, rotation })
     }
 }
 
@@ -173,7 +171,8 @@ pub(super) fn with_shared_outline(
     shared_range: bool,
 ) -> Result<[View; 2]> {
     let ratio = scaling * views[0].volume() / views[1].volume();
-    if !views.iter().all(View::is_stripped) || ratio.max(ratio.recip()) >= ALIKE_VOLUMES {
+    if views.iter().any(|view| view.stripped.is_none()) || ratio.max(ratio.recip()) >= ALIKE_VOLUMES
+    {
         return Ok(views.clone());
     }
     let fixed = views[0].outlined(stream, None)?;

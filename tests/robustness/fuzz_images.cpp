@@ -190,9 +190,9 @@ struct World {
 
     void read_registration() {
         const Registration &registration = registrations.any(dice);
-        const auto [before, after, overlap, jacobian, iterations, converged] =
+        const auto [before, after, overlap, jacobian, iterations, converged, confidence] =
             registration.report();
-        check_finite(std::array{before, after, overlap, jacobian});
+        check_finite(std::array{before, after, overlap, jacobian, confidence});
         keep(registration.transform());
     }
 

@@ -71,10 +71,12 @@
     <string-enumeration>
       <name>transform</name>
       <label>Model</label>
-      <description>Each runs the stages before it.</description>
+      <description>The kind of transform to find.</description>
       <longflag>transform</longflag>
       <default>rigid</default>
       <element>rigid</element>
+      <element>translation</element>
+      <element>similarity</element>
       <element>affine</element>
       <element>deformable</element>
     </string-enumeration>
