@@ -461,7 +461,7 @@ typedef struct voxkiln_residual {
 #define VOXKILN_MODEL_DEFORMABLE 2
 
 // A shift alone.
-#define VOXKILN_MODEL_TRANSLATION 3
+#define VOXKILN_MODEL_TRANSLATION 5
 
 // Rotation, translation and one scale.
 #define VOXKILN_MODEL_SIMILARITY 4

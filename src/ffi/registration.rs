@@ -51,7 +51,7 @@ pub const VOXKILN_MODEL_AFFINE: voxkiln_model = 1;
 /// A linear part and a displacement field, which never folds once it is finished.
 pub const VOXKILN_MODEL_DEFORMABLE: voxkiln_model = 2;
 /// A shift alone.
-pub const VOXKILN_MODEL_TRANSLATION: voxkiln_model = 3;
+pub const VOXKILN_MODEL_TRANSLATION: voxkiln_model = 5;
 /// Rotation, translation and one scale.
 pub const VOXKILN_MODEL_SIMILARITY: voxkiln_model = 4;
 

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 pub(super) const ENOUGH: f64 = 0.5;
 /// The share of blocks in place that needs no wider search, in 2D and in 3D. Wrong results have had
-/// up to half of this, where there was room for enough blocks.
+/// up to half of this, where there was room for enough blocks. A few can all agree by chance.
 const IN_PLACE: [f64; 2] = [0.55, 0.45];
 const FEWEST_BLOCKS: f64 = 20.0;
 /// The lead over the best rival of a wide search. Unrelated images have had up to 1.17.
@@ -33,8 +33,9 @@ pub(super) const GREATEST_VOLUME_CHANGE: f64 = 10.0;
 
 /// From local agreement alone.
 pub(super) fn without_rivals(estimate: &Estimate, dimensions: usize) -> f64 {
-    let Agreement { in_place, independent_blocks, .. } = estimate.agreement;
-    let counts = independent_blocks >= FEWEST_BLOCKS && require_usable(estimate).is_ok();
+    let Agreement { explained, in_place, independent_blocks, .. } = estimate.agreement;
+    let is_telling = independent_blocks >= FEWEST_BLOCKS || explained >= PLAIN_MATCH;
+    let counts = is_telling && require_usable(estimate).is_ok();
     if counts { graded(in_place, 0.0, IN_PLACE[dimensions - 2]) } else { 0.0 }
 }
 

@@ -35,7 +35,7 @@ use patches::Patches;
 use scan::Scan;
 use schedule::{Planned, Schedule};
 use stage::{Estimate, Stage};
-use view::View;
+use view::{Source, View};
 
 use crate::gpu::{Device, Stream};
 use crate::image::{Field, Image, Transform, require_affine};
@@ -46,32 +46,44 @@ const REPORT_PATCHES: u32 = 4096;
 
 /// A fixed image, prepared once for any number of moving ones.
 pub struct Reference {
-    view: View,
+    device: Device,
+    fixed: Fixed,
     options: Options,
 }
 
+/// The first start builds its pyramid, in the submission that surveys the moving image.
+enum Fixed {
+    Surveyed(Box<Source>),
+    Built(Box<View>),
+}
+
 impl Reference {
-    /// Builds the fixed image's pyramid. Only voxels that are finite and inside `mask` count.
+    /// Only voxels that are finite and inside `mask` count.
     pub fn new(fixed: &Image, mask: Option<&Image>, options: &Options) -> Result<Self> {
         options.check()?;
-        let view = fixed.device().run(|stream| View::of_fixed(stream, fixed, mask))?;
-        Ok(Self { view, options: *options })
+        let device = fixed.device().clone();
+        let source = device.run(|stream| Source::new(stream, "fixed", fixed, mask))?;
+        Ok(Self { device, fixed: Fixed::Surveyed(source.into()), options: *options })
     }
 
     /// Begins a registration from `initial`, or else from where the headers place the images.
     pub fn start(
-        &self,
+        &mut self,
         moving: &Image,
         mask: Option<&Image>,
         initial: Option<Matrix4<f64>>,
     ) -> Result<Registration> {
         let initial = initial.unwrap_or_else(Matrix4::identity);
         require_affine("initial", &initial)?;
-        let (fixed, options) = (self.view.clone(), self.options);
-        let device = fixed.pyramid.finest().device().clone();
+        let (device, options) = (self.device.clone(), self.options);
+        let mut stream = device.stream()?;
+        let fixed = match &self.fixed {
+            Fixed::Surveyed(source) => View::of_fixed(&mut stream, (**source).clone())?,
+            Fixed::Built(view) => (**view).clone(),
+        };
         let shared_range = options.metric() == Metric::SquaredDifferences;
-        let moving = device
-            .run(|stream| View::of_moving(stream, &fixed, moving, mask, &initial, shared_range))?;
+        let moving = View::of_moving(&mut stream, &fixed, moving, mask, &initial, shared_range)?;
+        self.fixed = Fixed::Built(fixed.clone().into());
 
         // The frames are parallel. In 2D the gap between the planes is in them, not in this.
         let mut offset = (moving.to_frame * initial * fixed.to_world()).column(3).xyz();
@@ -85,6 +97,7 @@ impl Reference {
         let finest = schedule::finest_spacing(views);
         Ok(Registration {
             device,
+            begun: Some(stream),
             views: [fixed, moving],
             outlined: None,
             options,
@@ -136,6 +149,8 @@ pub struct Report {
 /// One moving image on its way onto the fixed one.
 pub struct Registration {
     device: Device,
+    /// What builds the moving image's pyramid, until the first batch goes on from it.
+    begun: Option<Stream>,
     /// The fixed image, and the moving one.
     views: [View; 2],
     /// During a wide search, those with their outlines. On the coarsest level little else is left of
@@ -180,7 +195,10 @@ impl Registration {
     }
 
     /// Measures the transform so far.
-    pub fn report(&self) -> Result<Report> {
+    pub fn report(&mut self) -> Result<Report> {
+        if let Some(begun) = &mut self.begun {
+            begun.finish()?;
+        }
         let (stream, metric) = (&mut self.device.stream()?, self.options.metric());
         let both =
             stream.constant(&[self.placed, self.estimate.matrix].each_ref().map(candidate))?;
@@ -281,6 +299,9 @@ impl Job for Registration {
     }
 
     fn record(&mut self, stream: &mut Stream, steps: u32) -> Result<()> {
+        if let Some(begun) = self.begun.take() {
+            *stream = begun;
+        }
         let stage = self.stage.take().map_or_else(|| self.next_stage(stream), Ok)?;
         self.stage.insert(stage).record(stream, steps)
     }

@@ -17,12 +17,26 @@ const STRIPPED_SHARE: f64 = 0.3;
 /// Objects are the same structure only if their volumes are within this factor, once aligned.
 const ALIKE_VOLUMES: f64 = 1.5;
 
-/// What a pyramid is made from.
+/// What a view is made from.
 #[derive(Clone)]
-struct Source {
+pub(super) struct Source {
     image: Image,
     mask: Option<Image>,
     survey: Survey,
+}
+
+impl Source {
+    /// Finishes the stream. `name` says which image a message is about.
+    pub fn new(
+        stream: &mut Stream,
+        name: &str,
+        image: &Image,
+        mask: Option<&Image>,
+    ) -> Result<Self> {
+        require_usable(stream, name, image, mask)?;
+        let survey = Survey::take(stream, name, image, mask)?;
+        Ok(Self { image: image.clone(), mask: mask.cloned(), survey })
+    }
 }
 
 #[derive(Clone)]
@@ -38,11 +52,12 @@ pub(super) struct View {
 }
 
 impl View {
-    pub fn of_fixed(stream: &mut Stream, image: &Image, mask: Option<&Image>) -> Result<Self> {
-        Self::new(stream, "fixed", image, mask, None, image.geometry(), Rotation3::identity())
+    pub fn of_fixed(stream: &mut Stream, source: Source) -> Result<Self> {
+        let geometry = *source.image.geometry();
+        Self::new(stream, source, None, &geometry, Rotation3::identity())
     }
 
-    /// The moving image, pulled back through `initial`. With `shared_range` it is normalised like
+    /// The moving image, pulled back through `initial`, once the stream is finished again. With `shared_range` it is normalised like
     /// the fixed one.
     pub fn of_moving(
         stream: &mut Stream,
@@ -62,7 +77,8 @@ impl View {
         let back = initial.try_inverse().expect("the matrix was checked");
         let geometry = image.geometry().with_matrix(back * image.geometry().to_world());
         let range = shared_range.then_some(fixed.intensities.range);
-        let view = Self::new(stream, "moving", image, mask, range, &geometry, fixed.rotation)?;
+        let source = Source::new(stream, "moving", image, mask)?;
+        let view = Self::new(stream, source, range, &geometry, fixed.rotation)?;
         Ok(Self { to_frame: view.to_frame * back, ..view })
     }
 
@@ -126,15 +142,12 @@ impl View {
     /// It is normalised by another image's `range`, or else by its own.
     fn new(
         stream: &mut Stream,
-        name: &str,
-        image: &Image,
-        mask: Option<&Image>,
+        source: Source,
         range: Option<[f64; 2]>,
         geometry: &Geometry,
         mut rotation: Rotation3<f64>,
     ) -> Result<Self> {
-        require_usable(stream, name, image, mask)?;
-        let survey = Survey::take(stream, name, image, mask)?;
+        let Source { image, mask, survey } = &source;
         let intensities = survey.intensities(&survey.background);
         let is_flat = geometry.dimensions() == 2;
         if is_flat {
@@ -152,12 +165,8 @@ impl View {
             placed.set_column(2, &(Vector3::z() * geometry.finest_spacing()).to_homogeneous());
         }
         let (placed, range) = (geometry.with_matrix(placed), range.unwrap_or(intensities.range));
-        let pyramid = Pyramid::new(stream, image, mask, &placed, &intensities, range)?;
-        let stripped = (survey.background_share() >= STRIPPED_SHARE).then(|| Source {
-            image: image.clone(),
-            mask: mask.cloned(),
-            survey,
-        });
+        let pyramid = Pyramid::new(stream, image, mask.as_ref(), &placed, &intensities, range)?;
+        let stripped = (survey.background_share() >= STRIPPED_SHARE).then_some(source);
         Ok(Self { pyramid, intensities, stripped, to_frame, rotation })
     }
 }

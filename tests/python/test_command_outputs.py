@@ -168,8 +168,8 @@ def assert_a_full_disk_harms_nothing(command, words):
                 path.write_text("an earlier result")
             else:
                 path.unlink(missing_ok=True)
-        # In a process of its own, a library that crashes on its way out would show.
-        if limit == size // 3:
+        # HDF5 crashes at exit after a failed write, unless the process ends as the command does.
+        if limit == size // 3 or any(path.suffix in (".h5", ".mnc") for path in outputs):
             command.fails("cannot be written", *words, preexec_fn=limit_files(limit).__enter__)
         else:
             with limit_files(limit):

@@ -169,7 +169,7 @@ struct World {
 
     void make_registration() {
         RegistrationOptions options;
-        options.model = dice.choice(5), options.metric = dice.choice(4),
+        options.model = dice.choice(6), options.metric = dice.choice(4),
         options.preset = dice.choice(2);
         if (dice.one_in(6)) {
             options.deformation = VOXKILN_DEFORMATION_GRADIENT_FLOW;

@@ -9,7 +9,7 @@ use super::{FieldLevel, Plan, Setting};
 use crate::gpu::{Device, DeviceOptions, Stream};
 use crate::image::{Geometry, Image};
 use crate::registration::Metric;
-use crate::registration::view::View;
+use crate::registration::view::{Source, View};
 
 /// Of the finite differences, in world units.
 const STEP: f64 = 0.05;
@@ -70,7 +70,8 @@ fn check_gradient(metric: Metric, bias: [f64; 2], tolerance: f64) {
         let [own, other] = bias.map(|bias| bias / size[0] as f64);
         let images =
             [waves(&device, size, 0.0, own, noise), waves(&device, size, SHIFT, other, 0.0)];
-        let fixed = View::of_fixed(stream, &images[0], None).unwrap();
+        let source = Source::new(stream, "fixed", &images[0], None).unwrap();
+        let fixed = View::of_fixed(stream, source).unwrap();
         let moving =
             View::of_moving(stream, &fixed, &images[1], None, &Matrix4::identity(), false).unwrap();
         let turn = Rotation3::from_axis_angle(&Vector3::z_axis(), 0.02).to_homogeneous();
