@@ -230,7 +230,7 @@ typedef struct voxkiln_reconstruction_report {
   int32_t converged;
 } voxkiln_reconstruction_report;
 
-// The kind of transform to find.
+// The kind of transform to find. Each starts from the ones before it.
 typedef int32_t voxkiln_model;
 
 // What a registration minimises.
@@ -256,14 +256,9 @@ typedef struct voxkiln_registration_options {
   voxkiln_preset preset;
   // Multiplies the field's stiffness: 1 by default, from 0.01 to 100.
   double smoothness;
-  // Not zero, the default, to also try other starts than the given one: as far as doubt
-  // remains, every orientation and position.
+  // Not zero, the default, to also try other starts than the given one: the images' centres and
+  // centroids on one another, under several rotations.
   int64_t search;
-  // The linear model that comes before a field. The default is the preset's: rigid within a
-  // subject, and affine between two.
-  voxkiln_model linear_model;
-  // Not zero to get a doubtful result, which is otherwise an error.
-  int32_t force;
 } voxkiln_registration_options;
 
 // How far a registration has come.
@@ -280,8 +275,6 @@ typedef struct voxkiln_registration_report {
   uint32_t iterations;
   // Whether the last level met its tolerance before its limit of iterations.
   int32_t converged;
-  // From 0 to 1, once the linear stage has ended. Below 0.5 the result is doubtful.
-  double confidence;
 } voxkiln_registration_report;
 
 // How a front moves.
@@ -459,12 +452,6 @@ typedef struct voxkiln_residual {
 
 // A linear part and a displacement field, which never folds once it is finished.
 #define VOXKILN_MODEL_DEFORMABLE 2
-
-// A shift alone.
-#define VOXKILN_MODEL_TRANSLATION 5
-
-// Rotation, translation and one scale.
-#define VOXKILN_MODEL_SIMILARITY 4
 
 // Local correlation, or SSD for gradient flow.
 #define VOXKILN_METRIC_DEFAULT 0
@@ -797,8 +784,8 @@ voxkiln_status voxkiln_registration_start(struct voxkiln_registration *registrat
                                           const struct voxkiln_image *mask,
                                           const double *initial);
 
-// Runs on. It fails with `VOXKILN_ERROR_NO_RESULT` if the result is doubtful, unless `force` is
-// set. `finished` says whether any step is left. It and `options` may be null.
+// Runs on. It fails with `VOXKILN_ERROR_NO_RESULT` if the images end up matching no better than by
+// chance. `finished` says whether any step is left. It and `options` may be null.
 voxkiln_status voxkiln_registration_run(struct voxkiln_registration *registration,
                                         const struct voxkiln_run_options *options,
                                         int32_t *finished);

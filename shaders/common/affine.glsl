@@ -21,14 +21,3 @@ vec3 pull_gradient(Affine map, vec3 gradient) {
 mat3 linear_part(Affine map) {
     return transpose(mat3(map.rows[0].xyz, map.rows[1].xyz, map.rows[2].xyz));
 }
-
-vec3 translation_part(Affine map) {
-    return vec3(map.rows[0].w, map.rows[1].w, map.rows[2].w);
-}
-
-Affine inverse_of(Affine map) {
-    mat3 rows = transpose(inverse(linear_part(map)));
-    vec3 offset = translation_part(map);
-    UNROLLED(i, 3) map.rows[i] = vec4(rows[i], -dot(rows[i], offset));
-    return map;
-}

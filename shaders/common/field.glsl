@@ -12,14 +12,14 @@ vec3 blend(vec3 corners[8], vec3 fraction) {
     return mix(corners[0], corners[1], fraction.x);
 }
 
-// The derivative of `blend` along each axis of the grid, as columns. The corners are subtracted
-// first, so that it is exactly zero across a 2D field. Two blends may round differently.
+// The derivative of `blend` along each axis of the grid, as columns.
 mat3 blend_slopes(vec3 corners[8], vec3 fraction) {
     mat3 slopes;
     UNROLLED(axis, 3) {
-        vec3 edges[8];
-        UNROLLED(i, 8) edges[i] = corners[i | 1 << axis] - corners[i & ~(1 << axis)];
-        slopes[axis] = blend(edges, fraction);
+        vec3 low = fraction, high = fraction;
+        low[axis] = 0.0;
+        high[axis] = 1.0;
+        slopes[axis] = blend(corners, high) - blend(corners, low);
     }
     return slopes;
 }

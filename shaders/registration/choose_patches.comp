@@ -1,4 +1,4 @@
-// Places patches where the image is not flat, and reads their points. They lie at random between
+// Places patches where the gradient is strong, and reads their points. They lie at random between
 // voxels, so that interpolation smooths the noise alike under every transform. An invocation owns
 // one patch.
 #include "common/random.glsl"
@@ -12,22 +12,25 @@ PARAMETERS {
     ivec3 size;
     uint count;
     uint most_tries;
-    Affine box_to_frame;  // from the unit cube to where centres may lie
-    uint contestants;     // A patch goes to the best of this many places.
+    Affine to_frame;
     Affine to_index;
     PatchShape shape;
 };
+
+// A patch goes to the best of this many places.
+const int CONTESTANTS = 8;
 
 void main() {
     uint own = linear_index();
     if (own >= count) return;
     vec3 centre = vec3(0.0);
     float strongest = -1.0;
-    for (uint turn = 0, found = 0; turn < most_tries && found < contestants; ++turn) {
+    for (uint turn = 0, found = 0; turn < most_tries && found < CONTESTANTS; ++turn) {
         uint seed = 2 * (turn * count + own);
-        vec3 position = map_point(box_to_frame, random3(seed) + (random3(seed + 1) - 0.5) / 1024.0);
+        vec3 index = floor(random3(seed) * vec3(size)) + random3(seed + 1) - 0.5;
+        vec3 position = map_point(to_frame, clamp(index, vec3(0.0), vec3(size - 1)));
         vec4 sampled = sample_frame(image, size, to_index, position);
-        if (!is_present(sampled) || sampled.xyz == vec3(0.0)) continue;
+        if (!is_present(sampled)) continue;
         found += 1;
         centre = length(sampled.xyz) > strongest ? position : centre;
         strongest = max(strongest, length(sampled.xyz));

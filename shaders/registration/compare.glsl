@@ -13,19 +13,10 @@ PARAMETERS {
     ivec3 size;
     uint count;
     float radius;
-    float faint;
-    uint backward;  // Whether the patches are in the frame that a candidate maps to.
-    uint first_group;
-    uint groups;  // of partial results for each candidate, over all sets of patches
     Affine to_index;
     Mapping deformation;  // which comes before a candidate's transform
     PatchShape shape;
 };
-
-// From the patches' frame to the other image's.
-Affine oriented(Affine trial) {
-    return backward != 0 ? inverse_of(trial) : trial;
-}
 
 // Reads one point of a patch in both images. Returns false if either has nothing there.
 bool read_pair(Affine transform, uint which, vec3 centre, int point, out float value,
@@ -34,7 +25,5 @@ bool read_pair(Affine transform, uint which, vec3 centre, int point, out float v
     position += displacement(deformation, field, position);
     value = values.at[which * PATCH_POINTS + point];
     other = sample_frame(image, size, to_index, map_point(transform, position));
-    // A change of the candidate moves the point against the other image, and not with it.
-    if (backward != 0) other.xyz = -pull_gradient(transform, other.xyz);
     return is_present(value) && is_present(other);
 }

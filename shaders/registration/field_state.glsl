@@ -11,10 +11,8 @@ struct FieldState {
     float slope;     // and the cost's slope along the direction
     uint unchecked;  // after the last iteration: whether the field's Jacobian is still unknown,
     float least_jacobian;
-    uint tangled;            // whether that is too small,
-    uint corrections;        // and how often the field has been smoothed for that
-    float agreement_before;  // of finer images, under the field that the level began with,
-    float agreement_after;   // and under the one that it ended with
+    uint tangled;      // whether that is too small,
+    uint corrections;  // and how often the field has been smoothed for that
 };
 POINTER(FieldStatePointer, FieldState);
 

@@ -12,13 +12,13 @@ void main() {
     uint lane = gl_LocalInvocationID.x;
     for (uint bin = lane; bin < BINS * BINS; bin += gl_WorkGroupSize.x) counts[bin] = 0;
     barrier();
-    Affine across = oriented(candidates.at[0].trial);
+    Affine trial = candidates.at[0].trial;
     FOR_EACH(which, count) {
         vec3 centre = centres.at[which].xyz;
         [[dont_unroll]] for (int point = 0; point < PATCH_POINTS; ++point) {
             float value;
             vec4 other;
-            if (!read_pair(across, which, centre, point, value, other)) continue;
+            if (!read_pair(trial, which, centre, point, value, other)) continue;
             vec2 fraction;
             int bin = joint_bin(value, other.w, fraction);
             UNROLLED(i, 4) {

@@ -1,5 +1,5 @@
-// Sets up the Gauss-Newton system (H + R)·d = −g − R·(u − rest) for the move d of the field u, and
-// takes the first step of its solution. An invocation owns one node.
+// Sets up the Gauss-Newton system (H + R)·d = −g − R·u for the move d of the field u, and takes the
+// first step of its solution. An invocation owns one node.
 #include "registration/cells.glsl"
 #include "registration/symmetric.glsl"
 #include "registration/stiffness.glsl"
@@ -8,7 +8,6 @@ TILE_GROUP;
 
 PARAMETERS {
     Quads field;
-    Quads rest;  // the field that has no energy
     Quads gradients;
     Quads hessians;
     // Four planes: the inverse of the system's diagonal block, and then that times the right side.
@@ -22,10 +21,6 @@ PARAMETERS {
     float longest;  // move of a node
 };
 
-vec3 strain(int index) {
-    return load(field, index).xyz - load(rest, index).xyz;
-}
-
 void main() {
     ivec3 own = ivec3(gl_GlobalInvocationID);
     if (!within(own, nodes)) return;
@@ -33,11 +28,11 @@ void main() {
     Symmetric data = scaled(data_weight, load_symmetric(hessians, index, count));
     // The share of the trace keeps the block positive through rounding.
     data.diagonal += damping + 1e-3 * dot(abs(data.diagonal), vec3(1.0));
-    vec3 side = -data_weight * load(gradients, index).xyz, vector = strain(index);
+    vec3 side = -data_weight * load(gradients, index).xyz, vector = load(field, index).xyz;
     UNROLLED(i, 4 * DIMENSIONS) {
         Neighbour other = neighbour(stiffness, own, nodes, i);
         data.diagonal -= other.entry;
-        side -= other.entry * (strain(index + other.offset) - vector);
+        side -= other.entry * (load(field, index + other.offset).xyz - vector);
     }
     float size = data.diagonal.x + data.diagonal.y + data.diagonal.z;
     mat3 block = inverse(full(data) / size) / size;

@@ -49,9 +49,8 @@ void observe(inout Moments sums, Vec4s table, float fixed_value, vec4 moving) {
 }
 
 // The window must hold some pairs. Only the sums of intensities are read.
-// A fixed window whose deviation is below `faint` holds mostly noise.
-Fit fit(Moments sums, float faint) {
-    if (METRIC == LNCC) return fit_lncc(sums, faint);
+Fit fit(Moments sums) {
+    if (METRIC == LNCC) return fit_lncc(sums);
     return Fit(sums.mm / sums.n, vec4(0.0, 1.0, 0.0, 1.0));
 }
 

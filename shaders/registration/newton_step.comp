@@ -2,15 +2,13 @@
 // or a shorter one from before. A workgroup owns one candidate.
 #include "registration/patches.glsl"
 layout(local_size_x = 128) in;
-layout(constant_id = 1) const uint MODEL = 1;
-const uint TRANSLATION = 0, RIGID = 1, SIMILARITY = 2, AFFINE = 3;  // Rust's LinearModel
+layout(constant_id = 1) const bool RIGID = true;
 
 PARAMETERS {
     Vec4s partials;
     Candidates candidates;
     Uints running;  // how many of them have a next trial
     uint groups;
-    uint dimensions;
     uint most_evaluations;
     float points;  // in all patches
     float radius;
@@ -28,7 +26,7 @@ const float DAMPING = 1e-5;
 // No step may leave less than this share of the overlap.
 const float LEAST_KEPT_OVERLAP = 0.5;
 
-const int UNKNOWNS = MODEL == TRANSLATION ? 3 : MODEL == RIGID ? 6 : MODEL == SIMILARITY ? 7 : 12;
+const int UNKNOWNS = RIGID ? 6 : 12;
 
 // The partial results are added up in this many columns, by this many invocations each.
 const uint COLUMNS = PADDED_SUMS / 4, SHARES = gl_WorkGroupSize.x / COLUMNS;
@@ -39,19 +37,11 @@ shared vec4 shares[SHARES][COLUMNS];
 shared float sums[PADDED_SUMS];
 shared float system[12][13];  // the last column is the right-hand side, and then the solution
 
-// The affine parameters that an unknown changes, or −1: one for a shift, two for a rotation, and
-// the diagonal for a scaling.
-ivec3 parameters_of(int unknown) {
-    if (MODEL == AFFINE) return ivec3(unknown, -1, -1);
-    if (unknown < 3) return ivec3(4 * unknown + 3, -1, -1);
-    if (unknown == 6) return ivec3(0, 5, dimensions == 3 ? 10 : -1);
+// An unknown changes one affine parameter (x), and a rotation also one more, the other way (y).
+ivec2 parameters_of(int unknown) {
+    if (!RIGID) return ivec2(unknown, -1);
     int a = (unknown + 1) % 3, b = (unknown + 2) % 3;
-    return ivec3(4 * b + a, 4 * a + b, -1);
-}
-
-// Which way it changes each.
-vec3 signs_of(int unknown) {
-    return vec3(1.0, unknown == 6 ? 1.0 : -1.0, 1.0);
+    return unknown < 3 ? ivec2(4 * b + a, 4 * a + b) : ivec2(4 * (unknown - 3) + 3, -1);
 }
 
 float gradient(int p) {
@@ -64,18 +54,14 @@ float hessian(int p, int q) {
 }
 
 void build_row(int row) {
-    const int CHANGED = MODEL == SIMILARITY ? 3 : MODEL == RIGID ? 2 : 1;
-    ivec3 p = parameters_of(row);
+    ivec2 p = parameters_of(row);
     [[dont_unroll]] for (int column = 0; column < UNKNOWNS; ++column) {
-        ivec3 q = parameters_of(column);
-        float sum = 0.0;
-        UNROLLED(i, CHANGED)
-            UNROLLED(j, CHANGED)
-                sum += signs_of(row)[i] * signs_of(column)[j] * hessian(p[i], q[j]);
-        system[row][column] = sum;
+        ivec2 q = parameters_of(column);
+        system[row][column] =
+            hessian(p.x, q.x) - hessian(p.x, q.y) - hessian(p.y, q.x) + hessian(p.y, q.y);
     }
     system[row][row] += DAMPING * (hessian(3, 3) + hessian(7, 7) + hessian(11, 11)) + 1e-20;
-    system[row][UNKNOWNS] = -dot(signs_of(row), vec3(gradient(p.x), gradient(p.y), gradient(p.z)));
+    system[row][UNKNOWNS] = gradient(p.y) - gradient(p.x);
 }
 
 // Gauss-Jordan elimination, with a row to each invocation. The matrix is positive definite.
@@ -97,8 +83,9 @@ Affine newton_direction() {
     UNROLLED(p, 12) {
         float sum = 0.0;
         UNROLLED(unknown, UNKNOWNS) {
-            float share = dot(signs_of(unknown), vec3(equal(parameters_of(unknown), ivec3(p))));
-            if (share != 0.0) sum += share * system[unknown][UNKNOWNS] / system[unknown][unknown];
+            ivec2 changed = parameters_of(unknown);
+            if (p == changed.x) sum += system[unknown][UNKNOWNS] / system[unknown][unknown];
+            if (p == changed.y) sum -= system[unknown][UNKNOWNS] / system[unknown][unknown];
         }
         direction.rows[p / 4][p % 4] = sum;
     }
@@ -120,13 +107,11 @@ float reach_of(Affine direction) {
 
 Affine stepped(Affine from, Affine direction, float step) {
     mat3 change = linear_part(direction) * (step / radius);
-    // Cayley's formula makes an exact rotation of a skew matrix. The rest is a scaling.
-    mat3 skew = 0.5 * (change - transpose(change));
-    if (MODEL == AFFINE)
-        change += mat3(1.0);
+    // Cayley's formula makes an exact rotation of a skew matrix.
+    if (RIGID)
+        change = inverse(mat3(1.0) - 0.5 * change) * (mat3(1.0) + 0.5 * change);
     else
-        change = inverse(mat3(1.0) - 0.5 * skew) * (mat3(1.0) + 0.5 * skew) *
-                 (mat3(1.0) + change - skew);
+        change += mat3(1.0);
     mat3 rows = transpose(change * linear_part(from));
     UNROLLED(i, 3) from.rows[i] = vec4(rows[i], from.rows[i].w + step * direction.rows[i].w);
     return from;

@@ -5,8 +5,6 @@
 #include "common/missing.glsl"
 
 const int PATCH_POINTS = 16;
-// Fewer of them correlate by chance.
-const float FEWEST_PAIRS = 8.0;
 
 struct PatchShape {
     vec4 offsets[PATCH_POINTS];
@@ -24,9 +22,7 @@ struct Candidate {
     float scale;  // the step that the Gauss-Newton direction was last seen to need
     uint evaluations;
     uint running;
-    float prior;  // The factor on its score, which is 0 for a place that holds no start.
-    float score;  // as of the level's last promotion
-    uint unused[3];
+    uint unused;
 };
 ARRAY(Candidates, Candidate, 16);
 

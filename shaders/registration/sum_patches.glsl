@@ -9,8 +9,9 @@ const int PATCH_TERMS = 11;
 
 void terms_of(Moments moments, out float terms[PATCH_TERMS]) {
     UNROLLED(i, PATCH_TERMS) terms[i] = 0.0;
-    if (moments.n < FEWEST_PAIRS) return;
-    Fit local = fit(moments, faint);
+    // A few points correlate by chance.
+    if (moments.n < PATCH_POINTS / 2) return;
+    Fit local = fit(moments);
     vec3 gradient = gradient_of(moments, local.weights);
     mat3 hessian = local.weights.w * full(felt_gradients(moments));
     UNROLLED(i, 3) {
@@ -23,8 +24,7 @@ void terms_of(Moments moments, out float terms[PATCH_TERMS]) {
 }
 
 vec4 lever_of(Affine trial, vec3 centre) {
-    vec3 arm = backward != 0 ? centre - translation_part(trial) : map_vector(trial, centre);
-    return vec4(arm / radius, 1.0);
+    return vec4(map_vector(trial, centre) / radius, 1.0);
 }
 
 // A sum's term, and its two components of the lever.
@@ -35,7 +35,7 @@ ivec3 factors_of(int sum) {
     return ivec3(3 + (sum - 12) / 10, low, pair - pair_index(low, low, 4) + low);
 }
 
-// Where a workgroup's partial result for its candidate goes.
-uint first_sum() {
-    return (gl_WorkGroupID.y * groups + first_group + gl_WorkGroupID.x) * PADDED_SUMS;
+// Where a workgroup's partial result for its candidate goes, among `groups` of them.
+uint first_sum(uint groups) {
+    return (gl_WorkGroupID.y * groups + gl_WorkGroupID.x) * PADDED_SUMS;
 }

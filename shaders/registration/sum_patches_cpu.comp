@@ -8,7 +8,7 @@ shared float exchange[PATCH_SUMS][gl_WorkGroupSize.x + 1];
 void main() {
     uint candidate = gl_WorkGroupID.y, lane = gl_LocalInvocationID.x;
     if (candidates.at[candidate].running == 0) return;
-    Affine trial = candidates.at[candidate].trial, across = oriented(trial);
+    Affine trial = candidates.at[candidate].trial;
     float sums[PATCH_SUMS];
     UNROLLED(i, PATCH_SUMS) sums[i] = 0.0;
 
@@ -18,7 +18,7 @@ void main() {
         [[dont_unroll]] for (int point = 0; point < PATCH_POINTS; ++point) {
             float value;
             vec4 other;
-            if (!read_pair(across, which, centre, point, value, other)) continue;
+            if (!read_pair(trial, which, centre, point, value, other)) continue;
             observe(moments, table, value, other);
         }
         float terms[PATCH_TERMS];
@@ -36,6 +36,6 @@ void main() {
         float total = 0.0;
         for (uint other = 0; other < gl_WorkGroupSize.x; ++other)
             total += exchange[min(i, PATCH_SUMS - 1)][other];
-        result.at[first_sum() + i] = floatBitsToUint(total);
+        result.at[first_sum(gl_NumWorkGroups.x) + i] = floatBitsToUint(total);
     }
 }

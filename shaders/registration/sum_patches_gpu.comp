@@ -11,14 +11,14 @@ shared vec4 moving_samples[PATCHES][PATCH_POINTS + 1];
 shared float fixed_values[PATCHES][PATCH_POINTS + 1];
 shared float patch_terms[PATCH_TERMS][PATCHES + 1], levers[4][PATCHES + 1];
 
-void read_points(Affine across, uint first) {
+void read_points(Affine trial, uint first) {
     [[dont_unroll]] for (uint item = gl_LocalInvocationID.x; item < PATCHES * PATCH_POINTS;
                          item += gl_WorkGroupSize.x) {
         uint own = item / PATCH_POINTS, which = min(first + own, count - 1);
         int point = int(item % PATCH_POINTS);
         float value;
         vec4 other;
-        bool is_pair = read_pair(across, which, centres.at[which].xyz, point, value, other);
+        bool is_pair = read_pair(trial, which, centres.at[which].xyz, point, value, other);
         fixed_values[own][point] = is_pair && first + own < count ? value : MISSING;
         moving_samples[own][point] = other;
     }
@@ -42,7 +42,7 @@ void main() {
     if (candidates.at[candidate].running == 0) return;
     Affine trial = candidates.at[candidate].trial;
     uint first = gl_WorkGroupID.x * PATCHES;
-    read_points(oriented(trial), first);
+    read_points(trial, first);
     barrier();
     if (lane < PATCHES) fit_patch(trial, first, lane);
     barrier();
@@ -51,5 +51,5 @@ void main() {
     float total = 0.0;
     for (uint i = 0; i < PATCHES; ++i)
         total += patch_terms[factors.x][i] * (levers[factors.y][i] * levers[factors.z][i]);
-    result.at[first_sum() + lane] = floatBitsToUint(total);
+    result.at[first_sum((count + PATCHES - 1) / PATCHES) + lane] = floatBitsToUint(total);
 }

@@ -11,9 +11,7 @@ use super::run::{run, voxkiln_run_options};
 use super::status::{boundary, voxkiln_status};
 use super::transform::voxkiln_transform;
 use super::versioned::{Options, change_options, init_options, put_struct, read_options, versions};
-use crate::registration::{
-    self, LinearModel, Method, Metric, Model, Preset, Reference, Registration,
-};
+use crate::registration::{self, Method, Metric, Model, Preset, Reference, Registration};
 use crate::{Error, Result, Runner};
 
 /// A fixed image that is prepared for registration, and the moving image on its way onto it. It has
@@ -40,7 +38,7 @@ impl Context for voxkiln_registration {
     }
 }
 
-/// The kind of transform to find.
+/// The kind of transform to find. Each starts from the ones before it.
 pub type voxkiln_model = i32;
 /// Deformable if a deformation or a preset is named, and otherwise rigid.
 pub const VOXKILN_MODEL_DEFAULT: voxkiln_model = -1;
@@ -50,10 +48,6 @@ pub const VOXKILN_MODEL_RIGID: voxkiln_model = 0;
 pub const VOXKILN_MODEL_AFFINE: voxkiln_model = 1;
 /// A linear part and a displacement field, which never folds once it is finished.
 pub const VOXKILN_MODEL_DEFORMABLE: voxkiln_model = 2;
-/// A shift alone.
-pub const VOXKILN_MODEL_TRANSLATION: voxkiln_model = 5;
-/// Rotation, translation and one scale.
-pub const VOXKILN_MODEL_SIMILARITY: voxkiln_model = 4;
 
 /// What a registration minimises.
 pub type voxkiln_metric = i32;
@@ -100,16 +94,11 @@ pub struct voxkiln_registration_options {
     pub preset: voxkiln_preset,
     /// Multiplies the field's stiffness: 1 by default, from 0.01 to 100.
     pub smoothness: f64,
-    /// Not zero, the default, to also try other starts than the given one: as far as doubt
-    /// remains, every orientation and position.
+    /// Not zero, the default, to also try other starts than the given one: the images' centres and
+    /// centroids on one another, under several rotations.
     pub search: i64,
-    /// The linear model that comes before a field. The default is the preset's: rigid within a
-    /// subject, and affine between two.
-    pub linear_model: voxkiln_model,
-    /// Not zero to get a doubtful result, which is otherwise an error.
-    pub force: i32,
 }
-versions!(voxkiln_registration_options: search, force);
+versions!(voxkiln_registration_options: search);
 
 impl Options for voxkiln_registration_options {
     fn defaults() -> Self {
@@ -121,18 +110,14 @@ impl Options for voxkiln_registration_options {
             preset: VOXKILN_PRESET_DEFAULT,
             smoothness: 1.0,
             search: 1,
-            linear_model: VOXKILN_MODEL_DEFAULT,
-            force: 0,
         }
     }
 }
 
-const MODELS: [(voxkiln_model, Option<Model>); 6] = [
+const MODELS: [(voxkiln_model, Option<Model>); 4] = [
     (VOXKILN_MODEL_DEFAULT, None),
-    (VOXKILN_MODEL_RIGID, Some(Model::Linear(LinearModel::Rigid))),
-    (VOXKILN_MODEL_AFFINE, Some(Model::Linear(LinearModel::Affine))),
-    (VOXKILN_MODEL_TRANSLATION, Some(Model::Linear(LinearModel::Translation))),
-    (VOXKILN_MODEL_SIMILARITY, Some(Model::Linear(LinearModel::Similarity))),
+    (VOXKILN_MODEL_RIGID, Some(Model::Rigid)),
+    (VOXKILN_MODEL_AFFINE, Some(Model::Affine)),
     (VOXKILN_MODEL_DEFORMABLE, Some(Model::Deformable)),
 ];
 const METRICS: [(voxkiln_metric, Option<Metric>); 4] = [
@@ -159,16 +144,7 @@ impl voxkiln_registration_options {
             choice("deformation", self.deformation, &METHODS)?,
             choice("preset", self.preset, &PRESETS)?,
         );
-        let before_field = match choice("linear_model", self.linear_model, &MODELS)? {
-            Some(Model::Deformable) => {
-                return Err(Error::Argument("linear_model: a deformable one is not linear".into()));
-            }
-            Some(Model::Linear(model)) => Some(model),
-            None => None,
-        };
         Ok(registration::Options {
-            before_field,
-            force: self.force != 0,
             metric: choice("metric", self.metric, &METRICS)?,
             smoothness: self.smoothness,
             search: self.search != 0,
@@ -184,7 +160,6 @@ impl voxkiln_registration_options {
             metric: number_of(Some(options.metric()), &METRICS),
             deformation: number_of(Some(options.method), &METHODS),
             preset: number_of(Some(options.preset), &PRESETS),
-            linear_model: number_of(Some(Model::Linear(options.linear_model())), &MODELS),
             ..self
         })
     }
@@ -205,10 +180,8 @@ pub struct voxkiln_registration_report {
     pub iterations: u32,
     /// Whether the last level met its tolerance before its limit of iterations.
     pub converged: i32,
-    /// From 0 to 1, once the linear stage has ended. Below 0.5 the result is doubtful.
-    pub confidence: f64,
 }
-versions!(voxkiln_registration_report: converged, confidence);
+versions!(voxkiln_registration_report: converged);
 
 /// Sets the defaults. `size` is `sizeof *options`.
 #[unsafe(no_mangle)]
@@ -277,8 +250,8 @@ pub unsafe extern "C" fn voxkiln_registration_start(
     })
 }
 
-/// Runs on. It fails with `VOXKILN_ERROR_NO_RESULT` if the result is doubtful, unless `force` is
-/// set. `finished` says whether any step is left. It and `options` may be null.
+/// Runs on. It fails with `VOXKILN_ERROR_NO_RESULT` if the images end up matching no better than by
+/// chance. `finished` says whether any step is left. It and `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn voxkiln_registration_run(
     registration: *mut voxkiln_registration,
@@ -324,7 +297,6 @@ pub unsafe extern "C" fn voxkiln_registration_get_report(
             least_jacobian,
             iterations,
             converged,
-            confidence,
         } = report;
         Ok(voxkiln_registration_report {
             metric_before,
@@ -333,7 +305,6 @@ pub unsafe extern "C" fn voxkiln_registration_get_report(
             least_jacobian,
             iterations,
             converged: converged.into(),
-            confidence,
         })
     };
     // SAFETY: the host gives the size of its struct.

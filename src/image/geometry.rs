@@ -85,6 +85,11 @@ impl Geometry {
         self.to_world.transform_point(&self.size.map(|side| f64::from(side - 1) / 2.0).into())
     }
 
+    /// Half the length of the image's diagonal.
+    pub(crate) fn radius(&self) -> f64 {
+        (self.to_world.transform_point(&Point3::origin()) - self.centre()).norm()
+    }
+
     /// A grid of `size` points, of which point `p` lies at our index `first + step * p`.
     pub(crate) fn regridded(&self, size: [u32; 3], first: [f64; 3], step: [f64; 3]) -> Self {
         let scaling = Matrix4::new_nonuniform_scaling(&Vector3::from(step));

@@ -3,13 +3,13 @@
 use std::f64::consts::SQRT_2;
 
 use super::survey::masking;
-use super::{Geometry, Image, Intensities, VoxelType};
+use super::{Geometry, Image, Survey, VoxelType};
 use crate::Result;
 use crate::gpu::{Ptr, Stream};
 use crate::shaders::image::{Halve, Normalise};
 
-/// An axis is not halved to fewer voxels than this across the object.
-const SHORTEST_SIDE: f64 = 6.0;
+/// An axis is not halved to fewer voxels than this.
+const SHORTEST_SIDE: u32 = 6;
 /// The rows and the slices that one invocation makes. Neighbours share half of what they read.
 const ROWS_EACH: u32 = 4;
 const SLICES_EACH: u32 = 8;
@@ -19,17 +19,15 @@ const SLICES_EACH: u32 = 8;
 pub(crate) struct Pyramid(Vec<Image>);
 
 impl Pyramid {
-    /// Scales `range` to 0 to 1, and places the voxels at `geometry`.
+    /// Scales the survey's range to 0 to 1, and places the voxels at `geometry`.
     pub fn new(
         stream: &mut Stream,
         image: &Image,
         mask: Option<&Image>,
         geometry: &Geometry,
-        intensities: &Intensities,
-        range: [f64; 2],
+        survey: &Survey,
     ) -> Result<Self> {
         let finest = Image::undefined(&image.device, geometry, VoxelType::F32)?;
-        let missing = &intensities.missing;
         let kernel = Normalise {
             voxel_type: image.type_code(),
             has_mask: mask.is_some(),
@@ -39,31 +37,19 @@ impl Pyramid {
             rows: ROWS_EACH,
             result: finest.ptr(),
             masking: masking(image, mask),
-            fills_holes: intensities.has_holes && image.voxel_type == VoxelType::F32,
-            low: range[0] as f32,
-            scale: (range[1] - range[0]).recip() as f32,
-            background: [missing.first(), missing.last()]
-                .map(|value| *value.unwrap_or(&0.0) as f32),
-            has_background: (!missing.is_empty()).into(),
+            survey: survey.found.ptr(),
         };
         let [width, height, depth] = geometry.size();
         stream.over([width, height.div_ceil(ROWS_EACH), depth], &kernel)?;
         stream.moved(geometry.voxels(), image.voxel_type.bytes() as u32 + 4);
 
         let (mut levels, mut spacing) = (vec![finest], geometry.finest_spacing());
-        // The object's sides, which a thin slab or mask has far fewer voxels along than the image.
-        let lengths = [0, 1, 2].map(|axis| intensities.sides()[axis] * geometry.spacing()[axis]);
-        loop {
-            let last = levels.last().expect("there is the finest");
-            let own = last.geometry.spacing();
-            let is_long = [0, 1, 2].map(|a| lengths[a] / own[a] + 1e-6 >= 2.0 * SHORTEST_SIDE);
-            if is_long == [false; 3] {
-                break;
-            }
+        while let Some(last) = levels
+            .last()
+            .filter(|last| last.geometry.size().iter().any(|&side| side >= 2 * SHORTEST_SIDE))
+        {
             spacing *= 2.0;
-            // Each axis for which that brings it nearer, so that thick slices shrink last.
-            let halve = [0, 1, 2].map(|axis| is_long[axis] && own[axis] * SQRT_2 <= spacing);
-            levels.push(halved(stream, last, halve)?);
+            levels.push(halved(stream, last, spacing)?);
         }
         Ok(Self(levels))
     }
@@ -79,8 +65,10 @@ impl Pyramid {
     }
 }
 
-fn halved(stream: &mut Stream, image: &Image, halve: [bool; 3]) -> Result<Image> {
-    let size = image.geometry.size();
+/// Halves each axis for which that brings it nearer to `spacing`, so that thick slices shrink last.
+fn halved(stream: &mut Stream, image: &Image, spacing: f64) -> Result<Image> {
+    let (size, current) = (image.geometry.size(), image.geometry.spacing());
+    let halve = [0, 1, 2].map(|a| current[a] * SQRT_2 <= spacing && size[a] >= 2 * SHORTEST_SIDE);
     if halve == [false; 3] {
         return Ok(image.clone());
     }

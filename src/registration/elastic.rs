@@ -17,10 +17,6 @@ const BENDING: f64 = 1.0;
 const MEMBRANE: f64 = 1e-3;
 /// Holds nodes about which neither the images nor their neighbours say anything, per voxel².
 const DAMPING: f64 = 1e-4;
-/// The finest level's energy is that of its departure from the coarser field, blurred this often,
-/// which is by about three nodes. Broad curves that are already known are then not flattened where
-/// the images are weak.
-const REST_BLURS: u32 = 16;
 /// Chebyshev's iterations for each model. They carry a force across about as many nodes.
 const SWEEPS: usize = 32;
 /// What a sweep moves for a node: the system's four planes, and three moves.
@@ -41,8 +37,6 @@ pub(super) struct Elastic {
     hessians: Vectors,
     /// The field one iteration ago.
     earlier: Vectors,
-    /// The field that has no energy.
-    rest: Vectors,
     /// See `linearise.comp`.
     system: Buffer<u64>,
     /// Of the last two sweeps.
@@ -50,11 +44,11 @@ pub(super) struct Elastic {
 }
 
 impl Elastic {
-    pub fn new(stream: &mut Stream, level: &FieldLevel, smoothness: f64) -> Result<Self> {
+    pub fn new(stream: &Stream, level: &FieldLevel, smoothness: f64) -> Result<Self> {
         let [x, y, z] = level.nodes.spacing();
         let each_axis =
             |weight: f64, power| [x, y, z, 1.0].map(|side| (weight / side.powi(power)) as f32);
-        let (device, nodes) = (stream.device.clone(), level.field.len());
+        let (device, nodes) = (&stream.device, level.field.len());
         Ok(Self {
             data_weight: level.metric.weight() / smoothness,
             stiffness: Stiffness {
@@ -62,7 +56,6 @@ impl Elastic {
                 bending: each_axis(BENDING * level.plan.node_spacing().powi(2), 4),
             },
             hessians: device.buffer(2 * nodes)?,
-            rest: resting_field(stream, level)?,
             earlier: device.buffer(nodes)?,
             system: device.buffer(4 * nodes)?,
             moves: device.buffer(2 * nodes)?,
@@ -86,7 +79,6 @@ impl Elastic {
             data_weight: self.data_weight as f32,
             stiffness: self.stiffness,
             damping: (DAMPING / level.plan.spacing.powi(2)) as f32,
-            rest: self.rest.ptr(),
             gain: factors[0][0],
             longest,
         };
@@ -119,19 +111,6 @@ impl Elastic {
         }
         Ok(())
     }
-}
-
-/// The field that has no energy. On coarse levels it is zero, as their curves may yet prove wrong.
-fn resting_field(stream: &mut Stream, level: &FieldLevel) -> Result<Vectors> {
-    let rest = stream.zeros(level.field.len())?;
-    if level.plan.is_finest {
-        stream.copy(&level.field, &rest)?;
-        for _ in 0..REST_BLURS / 2 {
-            level.blur(stream, &rest, &level.proposal, level.nodes.size())?;
-            level.blur(stream, &level.proposal, &rest, level.nodes.size())?;
-        }
-    }
-    Ok(rest)
 }
 
 /// Each sweep's gain and momentum.

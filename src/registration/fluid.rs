@@ -7,7 +7,7 @@
 use super::field::{Descent, FieldLevel, Vectors};
 use crate::Result;
 use crate::gpu::Stream;
-use crate::shaders::registration::FluidVelocity;
+use crate::shaders::registration::{FluidCompose, FluidVelocity};
 
 /// The step under a steady force, in voxels. Longer ones overshoot thin structures.
 const SPEED: f64 = 0.6;
@@ -59,7 +59,10 @@ impl Descent for Fluid {
             to_nodes,
         };
         stream.over(level.nodes.size(), &kernel)?;
-        level.compose(stream, &self.velocities, self.diffusion)?;
+        let proposal = level.proposal.ptr();
+        let kernel = FluidCompose { dimensions, field, velocities, proposal, nodes, to_nodes };
+        stream.over(level.nodes.size(), &kernel)?;
+        level.untangle(stream, &level.proposal, &level.field, self.diffusion)?;
         level.judge(stream, TOLERANCE)
     }
 }

@@ -3,26 +3,15 @@
 use crate::Result;
 use crate::error::require;
 
-/// The kind of transform to find.
+/// The kind of transform to find. Each starts from the ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Model {
-    /// A matrix alone.
-    Linear(LinearModel),
+    /// Rotation and translation.
+    Rigid,
+    /// Also scaling and shear.
+    Affine,
     /// A linear part and a displacement field.
     Deformable,
-}
-
-/// The freedom of a linear transform. The values are those in `newton_step.comp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LinearModel {
-    /// A shift.
-    Translation = 0,
-    /// Also a rotation.
-    Rigid = 1,
-    /// Also one scale.
-    Similarity = 2,
-    /// Also a scale for each axis, and shear.
-    Affine = 3,
 }
 
 /// What is minimised. The values are those in `metric.glsl`.
@@ -82,10 +71,6 @@ pub struct Options {
     pub smoothness: f64,
     /// Whether to try other starts than the given placement.
     pub search: bool,
-    /// What comes before a field. `None` is rigid within a subject, and affine between two.
-    pub before_field: Option<LinearModel>,
-    /// Whether a doubtful result is given, and is not an error.
-    pub force: bool,
 }
 
 impl Default for Options {
@@ -104,27 +89,12 @@ impl Options {
     ) -> Self {
         let asks_for_field = method.is_some() || preset.is_some();
         Self {
-            model: model.unwrap_or(if asks_for_field {
-                Model::Deformable
-            } else {
-                Model::Linear(LinearModel::Rigid)
-            }),
+            model: model.unwrap_or(if asks_for_field { Model::Deformable } else { Model::Rigid }),
             metric: None,
             method: method.unwrap_or(Method::Elastic),
             preset: preset.unwrap_or(Preset::SameSubject),
             smoothness: 1.0,
             search: true,
-            before_field: None,
-            force: false,
-        }
-    }
-
-    /// The model of the linear stage.
-    pub(crate) fn linear_model(&self) -> LinearModel {
-        match (self.model, self.preset) {
-            (Model::Linear(model), _) => model,
-            (_, Preset::SameSubject) => self.before_field.unwrap_or(LinearModel::Rigid),
-            (_, Preset::InterSubject) => self.before_field.unwrap_or(LinearModel::Affine),
         }
     }
 
@@ -142,10 +112,6 @@ impl Options {
         require!(
             (0.01..=100.0).contains(&smoothness),
             "smoothness: {smoothness} is not between 0.01 and 100"
-        );
-        require!(
-            self.before_field.is_none_or(|model| model == self.linear_model()),
-            "linear_model: it comes before a field, and the transform is not deformable"
         );
         if self.method == Method::GradientFlow {
             require!(

@@ -8,7 +8,7 @@ use super::Metric;
 use super::view::View;
 use crate::Result;
 use crate::gpu::{Buffer, Ptr, Stream};
-use crate::image::{Field, Image, Transform};
+use crate::image::{Field, Geometry, Image, Transform};
 use crate::shaders::PatchShape;
 use crate::shaders::registration::{
     ChoosePatches, Histogram, Information, SumPatchesCpu, SumPatchesGpu,
@@ -16,21 +16,16 @@ use crate::shaders::registration::{
 
 /// See `patches.glsl` and `bins.glsl`.
 const POINTS: u32 = 16;
-pub const PADDED_SUMS: u32 = 76;
+const PADDED_SUMS: u32 = 76;
 const BINS: usize = 32;
 /// A patch's radius in voxels, in 2D and in 3D. Its points are then about 1.5 voxels apart.
 const RADIUS: [f64; 2] = [3.5, 2.5];
-/// A patch on an edge goes to the one with the strongest gradient among this many places.
-const CONTESTANTS: u32 = 8;
-/// A patch fades out below this many deviations of the noise, within these shares of the range.
-const FAINT_IN_NOISE: f64 = 1.0;
-const FAINT: [f64; 2] = [0.003, 0.025];
-/// The places that are tried to find those, where all voxels are present.
-const TRIES: f64 = 64.0;
+/// The places that are tried for a patch in an image with no mask.
+const TRIES: f64 = 16.0;
 const MOST_TRIES: f64 = 4096.0;
-/// Patches come from one image alone if it has less than this share of the other's volume, as most
-/// of the other's would then miss it.
-const MUCH_SMALLER: f64 = 0.5;
+/// Patches come from the moving image if it has less than this share of the fixed one's volume, as
+/// most of the fixed image's would then miss it.
+const SMALLER_MOVING: f64 = 0.5;
 /// The patches for each workgroup on a GPU; see `sum_patches_gpu.comp`.
 const PATCHES_IN_GROUP: u32 = 32;
 /// A CPU's workgroups each end in a long sum, so they have more patches, and there are few.
@@ -39,34 +34,23 @@ const MOST_GROUPS_ON_CPU: u32 = 128;
 
 /// Patches of one level of the source, to be compared with that level of the target.
 pub(super) struct Patches {
-    pub target: Image,
-    pub metric: Metric,
+    target: Image,
+    metric: Metric,
     /// A displacement of the patches, which comes before a candidate's transform.
     deformation: Transform,
-    pub centres: Buffer<[f32; 4]>,
-    pub values: Buffer<f32>,
-    pub shape: PatchShape,
-    histogram: Buffer<u32>,
-    pub table: Buffer<[f32; 4]>,
-    /// The deviation below which a patch holds mostly noise.
-    pub faint: f32,
-    /// Whether they are in the frame that a candidate maps to.
-    backward: bool,
-}
-
-/// Where a set of patches puts its partial results among those of all sets.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Slots {
-    pub first: u32,
-    pub total: u32,
+    centres: Buffer<[f32; 4]>,
+    values: Buffer<f32>,
+    shape: PatchShape,
     /// The length by which rotations are scaled to be comparable with translations.
     pub radius: f64,
+    histogram: Buffer<u32>,
+    pub table: Buffer<[f32; 4]>,
 }
 
 /// The parameters of `compare.glsl`, for any kernel that includes it.
 macro_rules! compare {
     (
-        $kernel:ident { $($own:ident),* }, $this:expr, $candidates:expr, $result:expr, $slots:expr
+        $kernel:ident { $($own:ident),* }, $this:expr, $candidates:expr, $result:expr
     ) => {
         $kernel {
             $($own,)*
@@ -80,11 +64,7 @@ macro_rules! compare {
             result: $result,
             size: $this.target.extent(),
             count: $this.count(),
-            radius: $slots.radius as f32,
-            faint: $this.faint,
-            backward: $this.backward.into(),
-            first_group: $slots.first,
-            groups: $slots.total,
+            radius: $this.radius as f32,
             to_index: $this.target.geometry().to_index().into(),
             deformation: $this.deformation.mapping(Matrix4::identity(), Matrix4::identity()),
             shape: $this.shape,
@@ -93,36 +73,12 @@ macro_rules! compare {
 }
 
 impl Patches {
-    /// Patches on edges.
     pub fn new(
-        stream: &mut Stream,
-        views: [&View; 2],
-        spacing: f64,
-        count: u32,
-        metric: Metric,
-    ) -> Result<Self> {
-        Self::placed(stream, views, spacing, count, metric, CONTESTANTS)
-    }
-
-    /// Patches all over the object. On edges alone, most would lie on the strongest, such as a CT's
-    /// skull, which can match the wrong edge of another contrast.
-    pub fn even(
-        stream: &mut Stream,
-        views: [&View; 2],
-        spacing: f64,
-        count: u32,
-        metric: Metric,
-    ) -> Result<Self> {
-        Self::placed(stream, views, spacing, count, metric, 1)
-    }
-
-    fn placed(
         stream: &mut Stream,
         [source, target]: [&View; 2],
         spacing: f64,
         count: u32,
         metric: Metric,
-        contestants: u32,
     ) -> Result<Self> {
         let (image, device) = (source.pyramid.at(spacing), stream.device.clone());
         let this = Self {
@@ -135,9 +91,8 @@ impl Patches {
             },
             centres: device.buffer(count as usize)?,
             values: device.buffer((count * POINTS) as usize)?,
-            shape: shape(source, spacing),
-            faint: (FAINT_IN_NOISE * source.intensities.noise).clamp(FAINT[0], FAINT[1]) as f32,
-            backward: false,
+            shape: shape(image.geometry(), spacing),
+            radius: source.geometry().radius() / 2.0,
             histogram: device.buffer(BINS * BINS)?,
             table: device.buffer(BINS * BINS)?,
         };
@@ -148,8 +103,7 @@ impl Patches {
             size: image.extent(),
             count,
             most_tries: (TRIES / source.intensities.present).min(MOST_TRIES) as u32,
-            box_to_frame: source.box_to_frame().into(),
-            contestants,
+            to_frame: image.geometry().to_world().into(),
             to_index: image.geometry().to_index().into(),
             shape: this.shape,
         };
@@ -158,11 +112,6 @@ impl Patches {
             stream.fill(&this.histogram, 0)?;
         }
         Ok(this)
-    }
-
-    /// Patches of the target, which a candidate's inverse takes to the source.
-    pub fn backward(self) -> Self {
-        Self { backward: true, ..self }
     }
 
     /// The same patches under a field.
@@ -184,6 +133,11 @@ impl Patches {
         }
     }
 
+    /// The floats that [`Patches::sum`] writes for each candidate.
+    pub fn partial_floats(&self) -> usize {
+        (self.groups() * PADDED_SUMS) as usize
+    }
+
     /// Sums the metric, its gradient and its Hessian at each running candidate's trial.
     pub fn sum(
         &self,
@@ -191,21 +145,14 @@ impl Patches {
         candidates: Ptr,
         count: u32,
         partials: Ptr,
-        slots: Slots,
     ) -> Result<()> {
         assert!(count == 1 || self.metric != Metric::MutualInformation, "there is one histogram");
         self.update_table(stream, candidates)?;
         let (metric, groups) = (self.metric as u32, [self.groups(), count, 1]);
         if stream.device.has_cpu_shapes() {
-            stream.grid(
-                groups,
-                &compare!(SumPatchesCpu { metric }, self, candidates, partials, slots),
-            )
+            stream.grid(groups, &compare!(SumPatchesCpu { metric }, self, candidates, partials))
         } else {
-            stream.grid(
-                groups,
-                &compare!(SumPatchesGpu { metric }, self, candidates, partials, slots),
-            )
+            stream.grid(groups, &compare!(SumPatchesGpu { metric }, self, candidates, partials))
         }
     }
 
@@ -217,33 +164,20 @@ impl Patches {
         let histogram = self.histogram.ptr();
         stream.groups(
             self.groups().div_ceil(2),
-            &compare!(Histogram {}, self, candidate, histogram, Slots::default()),
+            &compare!(Histogram {}, self, candidate, histogram),
         )?;
         stream.groups(1, &Information { histogram, table: self.table.ptr() })
     }
 
-    pub fn count(&self) -> u32 {
+    fn count(&self) -> u32 {
         self.centres.len() as u32
     }
 }
 
-/// The source and the target of the patches, and whether the source is the moving image. It is the
-/// smaller, so that swapping the images changes nothing.
+/// The source and the target of the patches, and whether the source is the moving image.
 pub(super) fn oriented([fixed, moving]: [&View; 2]) -> ([&View; 2], bool) {
-    let reversed = moving.volume() < fixed.volume();
+    let reversed = moving.volume() < SMALLER_MOVING * fixed.volume();
     (if reversed { [moving, fixed] } else { [fixed, moving] }, reversed)
-}
-
-/// Whether the target should have patches too.
-pub(super) fn is_mutual([source, target]: [&View; 2]) -> bool {
-    source.volume() >= MUCH_SMALLER * target.volume()
-}
-
-/// About how far apart two transforms put a point at the radius, as in `promote.comp`.
-pub(super) fn distance(a: Matrix4<f64>, b: Matrix4<f64>, radius: f64) -> f64 {
-    let change = a - b;
-    let linear = change.fixed_view::<3, 3>(0, 0).norm_squared() * radius * radius / 3.0;
-    (change.column(3).norm_squared() + linear).sqrt()
 }
 
 /// A matrix that has collapsed stays as it is, and fails the final check.
@@ -252,9 +186,12 @@ pub(super) fn inverse_if(reversed: bool, matrix: Matrix4<f64>) -> Matrix4<f64> {
 }
 
 /// Points that fill a disc or a ball evenly, on a golden spiral. A thin slab flattens the ball.
-fn shape(view: &View, spacing: f64) -> PatchShape {
-    let (geometry, dimensions) = (view.geometry(), view.geometry().dimensions());
-    let reach = flattened(view, RADIUS[dimensions - 2] * spacing);
+fn shape(geometry: &Geometry, spacing: f64) -> PatchShape {
+    let dimensions = geometry.dimensions();
+    let reach = Vector3::from_fn(|axis, _| {
+        let voxels = RADIUS[dimensions - 2] * spacing / geometry.spacing()[axis];
+        voxels.min(f64::from(geometry.size()[axis] - 1) / 4.0)
+    });
     let golden = (5f64.sqrt() - 1.0) / 2.0;
     let offsets = std::array::from_fn(|i| {
         let radius = ((i as f64 + 0.5) / f64::from(POINTS)).powf((dimensions as f64).recip());
@@ -269,10 +206,4 @@ fn shape(view: &View, spacing: f64) -> PatchShape {
         (geometry.axes() * unit.component_mul(&reach)).cast().to_homogeneous().into()
     });
     PatchShape { offsets }
-}
-
-/// The finest level's voxels that `radius` spans along each axis, or fewer across a thin object.
-pub(super) fn flattened(view: &View, radius: f64) -> Vector3<f64> {
-    let (spacing, sides) = (view.geometry().spacing(), view.intensities.sides());
-    Vector3::from_fn(|axis, _| (radius / spacing[axis]).min((sides[axis] - 1.0) / 4.0))
 }

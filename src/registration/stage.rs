@@ -2,8 +2,6 @@
 
 use nalgebra::Matrix4;
 
-use super::check::Agreement;
-use super::field::Evidence;
 use crate::Result;
 use crate::gpu::Stream;
 use crate::image::Field;
@@ -13,16 +11,6 @@ pub(super) struct Estimate {
     pub matrix: Matrix4<f64>,
     pub field: Option<Field>,
     pub least_jacobian: f64,
-    pub evidence: Evidence,
-    /// Where the next linear stage begins.
-    pub starts: Vec<Matrix4<f64>>,
-    /// The given placement and any earlier result, which compete again at the end of a search.
-    pub rejoining: Vec<Matrix4<f64>>,
-    /// Those of the last search's winner and of its best rival.
-    pub scores: Option<[f64; 2]>,
-    /// The share of the patches' points that the linear result compares.
-    pub overlap: f64,
-    pub agreement: Agreement,
 }
 
 /// `record` and `collect` take turns until it is over.
@@ -35,9 +23,12 @@ pub(super) trait Stage: Send + Sync {
 
     fn is_over(&self) -> bool;
 
-    /// Whether it ended by its tolerance, and not by its limit of iterations, if it iterates.
-    fn converged(&self) -> Option<bool> {
-        None
+    /// Whether it ended by its tolerance, and not by its limit of iterations.
+    fn converged(&self) -> bool;
+
+    /// Fails if it has ended with a result that cannot be believed.
+    fn check(&self) -> Result<()> {
+        Ok(())
     }
 
     /// An estimate of the share of its work that is done.

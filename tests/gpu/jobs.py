@@ -4,7 +4,7 @@ Only their pipelines matter. Calls whose results the host does not look at are d
 kernels are recorded and not run.
 """
 
-import functools
+import ctypes
 import itertools
 import math
 from collections.abc import Callable
@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import voxkiln
+from voxkiln import _calls
+from voxkiln._library import c
 
 DryRun = Callable[[], AbstractContextManager[None]]
 Shape = tuple[int, ...]
@@ -53,24 +55,21 @@ def trajectory(shape: Shape, samples: int) -> NDArray[np.float64]:
 
 
 def registration(device: voxkiln.Device, _: DryRun) -> None:
-    register = functools.partial(voxkiln.register, device=device, force=True)
     for shape in PLANE, VOLUME:
         fixed, moving = texture(shape), texture(shape, 0.5)
         for metric in METRICS:
-            register(fixed, moving, transform="affine", metric=metric)
+            voxkiln.register(fixed, moving, transform="affine", metric=metric, device=device)
         for options in DEFORMATIONS:
-            register(fixed, moving, transform="deformable", **options)
+            voxkiln.register(fixed, moving, transform="deformable", device=device, **options)
         mask = fixed > 10
         for dtype in VOXEL_TYPES:
             pair = fixed.astype(dtype), moving.astype(dtype)
-            register(*pair, fixed_mask=mask, moving_mask=mask)
-        # Holes are filled, noise leaves doubt for a wide search, and a small mask is sought.
-        noise = np.random.default_rng(0).random(shape, np.float32)
-        holed, spot = np.where(noise < 0.1, np.nan, noise), np.zeros(shape, bool)
-        spot[tuple(slice(side // 2, side // 2 + 5) for side in shape)] = True
-        for model in "translation", "similarity":
-            register(fixed, holed, transform=model)
-        register(fixed, fixed, fixed_mask=spot)
+            voxkiln.register(*pair, fixed_mask=mask, moving_mask=mask, device=device)
+
+
+def compose_with_itself(transform: voxkiln.Transform, grid: voxkiln.Grid) -> None:
+    nodes = c.geometry(grid.shape, tuple(np.eye(4).flat))
+    _calls.Handle("transform", c.transform_compose, transform, transform, ctypes.byref(nodes))
 
 
 def transforms(device: voxkiln.Device, dry_run: DryRun) -> None:
@@ -80,7 +79,7 @@ def transforms(device: voxkiln.Device, dry_run: DryRun) -> None:
         transform.inverse(grid)
         transform.jacobian(grid)
         transform(np.zeros(3))
-        transform.then(transform, grid)
+        compose_with_itself(transform, grid)
         with dry_run():
             transform.field()
             for dtype in VOXEL_TYPES:

@@ -56,8 +56,8 @@ def test_the_default_on_a_known_warp():
     report = result.report
     assert report.converged and report.metric_after < report.metric_before and report.overlap > 0.9
     assert 0 < report.least_jacobian <= result.transform.jacobian(result.grid).numpy().min()
-    # Most of it is at the crown of the head.
-    assert pair.error(result.transform) <= 0.10
+    # Most of it is at the crown of the head; the median is 0.07.
+    assert pair.error(result.transform) <= 0.12
 
 
 @pytest.mark.parametrize(

@@ -169,14 +169,13 @@ struct World {
 
     void make_registration() {
         RegistrationOptions options;
-        options.model = dice.choice(6), options.metric = dice.choice(4),
+        options.model = dice.choice(3), options.metric = dice.choice(4),
         options.preset = dice.choice(2);
         if (dice.one_in(6)) {
             options.deformation = VOXKILN_DEFORMATION_GRADIENT_FLOW;
             options.model = VOXKILN_MODEL_DEFORMABLE, options.metric = VOXKILN_METRIC_DEFAULT;
         }
         options.smoothness = dice.or_wild(dice.among({0.01, 1.0, 1.0, 100.0})),
-        options.force = dice.one_in(2);
         options.search = !dice.one_in(3);
         const Image &fixed = image();
         Registration &made = registrations.add(dice, Registration(fixed, options, seldom()));
@@ -190,9 +189,9 @@ struct World {
 
     void read_registration() {
         const Registration &registration = registrations.any(dice);
-        const auto [before, after, overlap, jacobian, iterations, converged, confidence] =
+        const auto [before, after, overlap, jacobian, iterations, converged] =
             registration.report();
-        check_finite(std::array{before, after, overlap, jacobian, confidence});
+        check_finite(std::array{before, after, overlap, jacobian});
         keep(registration.transform());
     }
 

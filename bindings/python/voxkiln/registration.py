@@ -26,11 +26,9 @@ class RegistrationReport:
     least_jacobian: float
     iterations: int
     converged: bool
-    confidence: float
 
 
-LinearModel = Literal["translation", "rigid", "similarity", "affine"]
-Model = Literal[LinearModel, "deformable"]
+Model = Literal["rigid", "affine", "deformable"]
 Metric = Literal["default", "ssd", "lncc", "mi"]
 Method = Literal["elastic", "gradient-flow"]
 Preset = Literal["same-subject", "inter-subject"]
@@ -43,8 +41,6 @@ def _options(
     preset: Preset | None = None,
     smoothness: float = 1.0,
     search: bool = True,
-    linear_model: LinearModel | None = None,
-    force: bool = False,
 ) -> Any:
     return _calls.options(
         "registration",
@@ -54,8 +50,6 @@ def _options(
         preset=_calls.constant("preset", "PRESET_", preset or "default"),
         smoothness=smoothness,
         search=search,
-        linear_model=_calls.constant("linear_model", "MODEL_", linear_model or "default"),
-        force=force,
     )
 
 
@@ -71,7 +65,6 @@ class Registration(_calls.Handle):
 
     Images are whatever `Image` takes. Only voxels that are finite and inside their mask count.
     Unless `transform` is named, it is deformable with a `method` or a `preset`, and else rigid.
-    `linear_model` comes before a field. A doubtful result raises `NoResultError`, unless `force`.
     """
 
     def __init__(
@@ -84,14 +77,10 @@ class Registration(_calls.Handle):
         preset: Preset | None = None,
         smoothness: float = 1.0,
         search: bool = True,
-        linear_model: LinearModel | None = None,
-        force: bool = False,
         fixed_mask: Any = None,
         device: Device | None = None,
     ) -> None:
-        options = _options(
-            transform, metric, method, preset, smoothness, search, linear_model, force
-        )
+        options = _options(transform, metric, method, preset, smoothness, search)
         image = as_image(fixed, device)
         self.device, self.grid = image.device, image.grid
         self._is_bare = is_bare(fixed)
@@ -122,7 +111,7 @@ class Registration(_calls.Handle):
     def report(self) -> RegistrationReport:
         raw = _calls.get_sized(c.registration_report, c.registration_get_report, self)
         figures = (raw.metric_before, raw.metric_after, raw.overlap, raw.least_jacobian)
-        return RegistrationReport(*figures, raw.iterations, bool(raw.converged), raw.confidence)
+        return RegistrationReport(*figures, raw.iterations, bool(raw.converged))
 
     def resampled(self, interpolation: Interpolation | None = None, outside: float = 0) -> Image:
         """The moving image on the fixed one's grid, under the transform so far."""

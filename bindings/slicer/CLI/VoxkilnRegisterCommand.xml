@@ -71,12 +71,10 @@
     <string-enumeration>
       <name>transform</name>
       <label>Model</label>
-      <description>The kind of transform to find.</description>
+      <description>Each runs the stages before it.</description>
       <longflag>transform</longflag>
       <default>rigid</default>
       <element>rigid</element>
-      <element>translation</element>
-      <element>similarity</element>
       <element>affine</element>
       <element>deformable</element>
     </string-enumeration>

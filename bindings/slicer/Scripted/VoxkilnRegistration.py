@@ -36,9 +36,7 @@ class VoxkilnRegistrationWidget(ScriptedLoadableModuleWidget):  # type: ignore[m
         self.fixed_mask = panel.add_node("Fixed mask", MASKS, tip, none="None")
         self.moving_mask = panel.add_node("Moving mask", MASKS, tip, none="None")
         self.model = panel.add(
-            "Model",
-            choice(["rigid", "translation", "similarity", "affine", "deformable"]),
-            "The kind of transform to find.",
+            "Model", choice(["rigid", "affine", "deformable"]), "Each runs the stages before it."
         )
         self.metric = panel.add(
             "Metric",
@@ -58,7 +56,6 @@ class VoxkilnRegistrationWidget(ScriptedLoadableModuleWidget):  # type: ignore[m
             "Search", qt.QCheckBox(), "Also try other starts than the present position."
         )
         self.search.checked = True
-        self.force = panel.add("Force", qt.QCheckBox(), "Give a doubtful result, and do not fail.")
         self.output = panel.add_node(
             "Output transform",
             ["vtkMRMLTransformNode"],
@@ -96,7 +93,6 @@ class VoxkilnRegistrationWidget(ScriptedLoadableModuleWidget):  # type: ignore[m
                 preset=self.preset.currentText,
                 smoothness=self.smoothness.value,
                 search=self.search.checked,
-                force=self.force.checked,
             )
             self.output.setCurrentNode(result.transform)
             slicer.util.setSliceViewerLayers(fixed, moving, foregroundOpacity=0.5)
@@ -104,6 +100,5 @@ class VoxkilnRegistrationWidget(ScriptedLoadableModuleWidget):  # type: ignore[m
             self.panel.status.text = (
                 f"{'Converged' if report.converged else 'Not converged'}. The metric went from "
                 f"{report.metric_before:.3g} to {report.metric_after:.3g}, "
-                f"with an overlap of {report.overlap:.0%}. "
-                f"The confidence is {report.confidence:.2f}, where 0.5 is enough."
+                f"with an overlap of {report.overlap:.0%}."
             )

@@ -28,20 +28,11 @@ float moving_scatter(Moments s) {
     return max(s.mm - s.m / s.n * s.m, 0.0) + ROUNDING_VARIANCE * (s.mm + 1e-3 * s.n);
 }
 
-// Those of the fixed intensities, and what makes a faint window fade.
-float fixed_scatter(Moments s, float faint) {
-    return max(s.ff - s.f / s.n * s.f, 0.0) + s.n * faint * faint;
-}
-
-float squared_correlation(Moments s, float faint) {
-    float fm = s.fm - s.f / s.n * s.m;
-    return min(fm * fm / (fixed_scatter(s, faint) * moving_scatter(s)), 1.0);
-}
-
-Fit fit_lncc(Moments s, float faint) {
+Fit fit_lncc(Moments s) {
     float mean_f = s.f / s.n, mean_m = s.m / s.n;
-    float ff = fixed_scatter(s, faint), mm = moving_scatter(s), fm = s.fm - mean_f * s.m;
-    float square = squared_correlation(s, faint), unexplained = 1.0 - GREATEST_CORRELATION * square;
+    float ff = max(s.ff - mean_f * s.f, 0.0) + s.n * FAINT_DEVIATION * FAINT_DEVIATION;
+    float mm = moving_scatter(s), fm = s.fm - mean_f * s.m;
+    float square = min(fm * fm / (ff * mm), 1.0), unexplained = 1.0 - GREATEST_CORRELATION * square;
     float trust = s.n * GREATEST_CORRELATION / (unexplained * mm);
     // The cost's slope in one pair's m is linear in that pair's f and m.
     vec2 slopes = trust * vec2(-fm / ff, square);

@@ -8,9 +8,7 @@ use crate::Result;
 use crate::gpu::{Buffer, Ptr, Stream};
 use crate::image::signed;
 use crate::registration::Metric;
-use crate::shaders::registration::{
-    FitWindows, GatherNodes, JudgeField, SumCells, WarpImage, WeighCells,
-};
+use crate::shaders::registration::{FitWindows, GatherNodes, JudgeField, SumCells, WeighCells};
 
 impl FieldLevel {
     /// The metric under `field`: the cells' moments, and the cost in `partials`.
@@ -18,11 +16,6 @@ impl FieldLevel {
         if let Some((patches, transform)) = &self.information {
             patches.update_table(stream, transform.ptr())?;
         }
-        self.sum_cost(stream, field)
-    }
-
-    /// The same, with the table that mutual information last learned.
-    pub(super) fn sum_cost(&self, stream: &mut Stream, field: &Vectors) -> Result<()> {
         let (dimensions, metric, nodes) = (self.dimensions(), self.metric as u32, self.extent());
         let kernel = SumCells {
             has_hessian: self.plan.solver == Solver::Elastic,
@@ -54,8 +47,6 @@ impl FieldLevel {
             weights: self.weights.ptr(),
             partials: self.partials.ptr(),
             nodes,
-            shading: self.shading.ptr(),
-            from_nodes: self.nodes.to_world().into(),
             window_voxels: self.window_voxels(),
         };
         stream.reduce(&self.partials, &kernel)
@@ -85,24 +76,6 @@ impl FieldLevel {
         stream.over(self.nodes.size(), &kernel)
     }
 
-    /// The moving image at the fixed one's voxels, under the field.
-    pub fn warp(&self, stream: &mut Stream, warped: &Buffer<f32>) -> Result<()> {
-        let voxels = self.fixed.geometry();
-        let kernel = WarpImage {
-            dimensions: self.dimensions(),
-            moving: self.moving.ptr(),
-            field: self.field.ptr(),
-            warped: warped.ptr(),
-            fixed_size: self.fixed.extent(),
-            moving_size: self.moving.extent(),
-            nodes: self.extent(),
-            to_nodes: (self.nodes.to_index() * voxels.to_world()).into(),
-            to_moving: (self.to_moving * voxels.to_world()).into(),
-            vector_to_moving: self.to_moving.into(),
-        };
-        stream.over(voxels.size(), &kernel)
-    }
-
     /// Counts an iteration, and ends the level if the cost changed by a share below `tolerance`.
     pub fn judge(&self, stream: &mut Stream, tolerance: f64) -> Result<()> {
         let kernel = JudgeField {
@@ -114,7 +87,7 @@ impl FieldLevel {
         stream.groups(1, &kernel)
     }
 
-    pub(super) fn window_voxels(&self) -> f32 {
+    fn window_voxels(&self) -> f32 {
         (self.cell_size.iter().product::<u32>() << self.dimensions()) as f32
     }
 }

@@ -54,7 +54,7 @@ impl FieldLevel {
     /// Judges the least Jacobian determinant of `x + u(x)` at any cell's corner.
     fn check_jacobian(&self, stream: &mut Stream) -> Result<()> {
         self.measure_cells(stream, &self.field)?;
-        let count = self.cells().iter().product();
+        let count = self.nodes.size().iter().map(|&side| (side - 1).max(1)).product();
         let (partials, state) = (self.partials.ptr(), self.state.ptr());
         stream.reduce(
             &self.partials,

@@ -1,21 +1,11 @@
-//! What the deformable methods share: a field on one level, the metric at its nodes ([`cost`]), the
-//! [`guard`] that keeps it from folding, its [`validation`] on finer images, and their [`shading`].
+//! What the deformable methods share: a field on one level, the metric at its nodes ([`cost`]), and
+//! the [`guard`] that keeps it from folding.
 
 mod cost;
 mod guard;
-mod schedule;
-mod shading;
-#[cfg(test)]
-mod tests;
-mod validation;
-
-pub(super) use schedule::plan;
-pub(super) use validation::{Evidence, Validation};
 
 use bytemuck::Zeroable;
 use nalgebra::{Matrix3, Matrix4};
-
-use shading::Shading;
 
 use super::Metric;
 use super::linear::candidate;
@@ -24,11 +14,11 @@ use super::view::View;
 use crate::Result;
 use crate::gpu::{Buffer, Partials, Stream};
 use crate::image::{Field, Geometry, Image, VoxelType, signed};
-use crate::shaders::registration::{BlurVectors, ComposeStep, CopyField, JitterImage, Soften};
+use crate::shaders::registration::{CopyField, JitterImage, Soften};
 use crate::shaders::{Candidate, FieldState};
 
-/// The most voxels in a cell, which one invocation sums.
-const MOST_CELL_VOXELS: u32 = 64;
+/// The most voxels along a cell's side.
+const LARGEST_CELL: f64 = 4.0;
 /// The slices that one invocation blurs. It reads two more.
 const SOFTENED_SLICES: u32 = 16;
 /// The patches that mutual information learns its table from.
@@ -39,7 +29,6 @@ pub(super) type Vectors = Buffer<[f32; 4]>;
 /// The deformable methods.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Solver {
-    Discrete,
     Elastic,
     Fluid,
     Flow,
@@ -57,35 +46,9 @@ pub(super) struct Plan {
     /// No tolerance ends the level sooner. Motion along an edge barely shows in the metric.
     pub least_iterations: u32,
     pub most_iterations: u32,
-    pub is_finest: bool,
-    /// The spacing of the finer images on which its result must be a gain, or else be dropped.
-    pub validated_at: Option<f64>,
 }
 
 impl Plan {
-    /// Measures sharp images by local correlation, in windows of 64 voxels.
-    fn measuring(spacing: f64, fixed: &View) -> Self {
-        Self {
-            solver: Solver::Fluid,
-            metric: Metric::LocalCorrelation,
-            spacing,
-            cell_side: largest_cell(fixed) / 2,
-            least_iterations: 0,
-            most_iterations: 0,
-            is_finest: false,
-            validated_at: None,
-        }
-    }
-
-    /// Stiffer by a factor: as far as it can by larger cells, of which twice the side is four times
-    /// as stiff. Returns what is left of the factor.
-    pub fn stiffened(mut self, mut factor: f64, fixed: &View) -> (Self, f64) {
-        while factor >= 4.0 && self.cell_side < largest_cell(fixed) {
-            (self.cell_side, factor) = (2 * self.cell_side, factor / 4.0);
-        }
-        (self, factor)
-    }
-
     pub fn node_spacing(&self) -> f64 {
         self.spacing * f64::from(self.cell_side)
     }
@@ -111,14 +74,12 @@ pub(super) struct FieldLevel {
     pub seen: FieldState,
     pub metric: Metric,
     pub plan: Plan,
-    pub fixed: Image,
-    /// In voxels.
-    pub cell_size: [u32; 3],
+    fixed: Image,
     moving: Image,
     jittered: Buffer<f32>,
-    shading: Shading,
     /// From the fixed frame to the moving image's indices.
     to_moving: Matrix4<f64>,
+    cell_size: [u32; 3],
     /// Also holds the cells' means while a proposal is untangled.
     moments: Vectors,
     /// Of the window around each node.
@@ -133,29 +94,16 @@ pub(super) struct Setting<'a> {
     pub matrix: Matrix4<f64>,
     /// The field of the level before.
     pub coarser: Option<&'a Field>,
-    shading: Shading,
-}
-
-impl<'a> Setting<'a> {
-    /// With no shading.
-    pub fn new(
-        stream: &mut Stream,
-        views: [&'a View; 2],
-        matrix: Matrix4<f64>,
-        coarser: Option<&'a Field>,
-    ) -> Result<Self> {
-        Ok(Self { views, matrix, coarser, shading: stream.zeros(1)? })
-    }
 }
 
 impl FieldLevel {
-    /// It begins with the coarser field, sampled at its own nodes.
+    /// The nodes of coarser levels are among this one's, so the coarser field carries over exactly.
     pub fn new(stream: &mut Stream, setting: &Setting, plan: Plan) -> Result<Self> {
         let (spacing, node_spacing) = (plan.spacing, plan.node_spacing());
         let mut image = |view: &View| {
             let image = view.pyramid.at(spacing);
             // Between subjects, sharp detail is worth more than precision.
-            if matches!(plan.solver, Solver::Fluid | Solver::Discrete) {
+            if plan.solver == Solver::Fluid {
                 Ok(image.clone())
             } else {
                 softened(stream, image, spacing)
@@ -164,9 +112,8 @@ impl FieldLevel {
         let (fixed, moving) = (image(setting.views[0])?, image(setting.views[1])?);
         let (device, voxels) = (stream.device.clone(), *fixed.geometry());
         let flat = |axis| axis >= voxels.dimensions();
-        let largest = f64::from(largest_cell(setting.views[0]));
         let side = |a: usize| {
-            (node_spacing / voxels.spacing()[a]).log2().round().exp2().clamp(1.0, largest)
+            (node_spacing / voxels.spacing()[a]).log2().round().exp2().clamp(1.0, LARGEST_CELL)
         };
         let cell_size = [0, 1, 2].map(|axis| if flat(axis) { 1 } else { side(axis) as u32 });
         let cells = [0, 1, 2].map(|axis| voxels.size()[axis].div_ceil(cell_size[axis]));
@@ -197,7 +144,6 @@ impl FieldLevel {
             seen,
             metric: plan.metric,
             jittered: device.buffer(voxels.voxels() as usize)?,
-            shading: setting.shading.clone(),
             to_moving: moving.geometry().to_index() * setting.matrix,
             fixed,
             moving,
@@ -214,10 +160,7 @@ impl FieldLevel {
             dimensions: this.dimensions(),
             image,
             jittered: this.jittered.ptr(),
-            shading: this.shading.ptr(),
             size,
-            to_frame: voxels.to_world().into(),
-            dark: shading::dark(setting.views[0]) as f32,
         };
         stream.over(voxels.size(), &kernel)?;
         if this.metric == Metric::MutualInformation {
@@ -237,37 +180,6 @@ impl FieldLevel {
     /// The number of nodes along each axis, as shaders take it.
     pub fn extent(&self) -> [i32; 3] {
         signed(self.nodes.size())
-    }
-
-    /// The number of cells along each axis.
-    pub fn cells(&self) -> [u32; 3] {
-        self.nodes.size().map(|side| (side - 1).max(1))
-    }
-
-    /// Puts a step, with a vector for each cell, before the field. The result is untangled.
-    pub fn compose(&self, stream: &mut Stream, step: &Vectors, diffusion: f64) -> Result<()> {
-        let kernel = ComposeStep {
-            dimensions: self.dimensions(),
-            field: self.field.ptr(),
-            steps: step.ptr(),
-            proposal: self.proposal.ptr(),
-            nodes: self.extent(),
-            to_nodes: self.nodes.to_index().into(),
-        };
-        stream.over(self.nodes.size(), &kernel)?;
-        self.untangle(stream, &self.proposal, &self.field, diffusion)
-    }
-
-    /// Blurs a grid of vectors of this size by one neighbour along each axis.
-    pub fn blur(
-        &self,
-        stream: &mut Stream,
-        source: &Vectors,
-        target: &Vectors,
-        size: [u32; 3],
-    ) -> Result<()> {
-        let (dimensions, source, target) = (self.dimensions(), source.ptr(), target.ptr());
-        stream.over(size, &BlurVectors { dimensions, source, target, size: signed(size) })
     }
 
     /// The field in the fixed frame. It changes as the level goes on.
@@ -297,11 +209,6 @@ impl FieldLevel {
         };
         stream.over(self.nodes.size(), &kernel)
     }
-}
-
-/// The most voxels along a cell's side.
-fn largest_cell(fixed: &View) -> u32 {
-    1 << (MOST_CELL_VOXELS.ilog2() / fixed.geometry().dimensions() as u32)
 }
 
 /// Blurs `image` by about 0.7 of `spacing`. Noise and the errors of interpolation would otherwise

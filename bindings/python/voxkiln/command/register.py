@@ -13,23 +13,13 @@ from ..host_image import HostImage
 from ..io.errors import FileError
 from ..io.images import image_files, write_image
 from ..io.transforms import transform_files, write_transform
-from ..registration import LinearModel, Method, Model, Preset, Registration, finds_field
+from ..registration import Method, Model, Preset, Registration, finds_field
 from . import transforms
 from .arguments import add_output, given, one_of, path
 from .inputs import Inputs, add_image_choices
 from .session import Session
 
 _MASKS = ("fixed-mask", "moving-mask")
-_OPTIONS = (
-    "transform",
-    "linear_model",
-    "metric",
-    "method",
-    "preset",
-    "smoothness",
-    "search",
-    "force",
-)
 _REPORTED = (
     "iterations",
     "converged",
@@ -37,7 +27,6 @@ _REPORTED = (
     "metric_after",
     "overlap",
     "least_jacobian",
-    "confidence",
 )
 
 
@@ -56,17 +45,11 @@ def describe(parser: argparse.ArgumentParser) -> None:
     add("--metric", **one_of("ssd", "lncc", "mi"), help="Default: lncc, for any two contrasts")
     add("--method", **one_of(*get_args(Method)), help="How a field is found. Default: elastic")
     add("--preset", **one_of(*get_args(Preset)), help="Default: same-subject")
-    add(
-        "--linear-model",
-        **one_of(*get_args(LinearModel)),
-        help="What comes before a field. Default: rigid, or affine between subjects",
-    )
     add("--smoothness", type=float, help="Multiplies the field's stiffness. Default: 1")
     add("--fixed-mask", type=path, help="Only voxels where this is not zero count")
     add("--moving-mask", type=path, help="Likewise")
     add("--initial", type=path, help="A linear transform to start from")
     add("--no-search", dest="search", action="store_false", help="Try only the given start")
-    add("--force", action="store_true", help="Write a doubtful result, which otherwise fails")
     add("--resampled", type=path, help="Write the moving image on the fixed grid")
     transforms.add_resampling(parser)
     add("--inverse", type=path, help="Write the inverse transform")
@@ -76,7 +59,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, session: Session) -> None:
-    options = given(arguments, *_OPTIONS)
+    options = given(arguments, "transform", "metric", "method", "preset", "smoothness", "search")
     outputs, meaning = session.outputs, arguments.matrix_format
     has_field = finds_field(**options)
     inputs = Inputs(arguments, session)
